@@ -1,0 +1,36 @@
+"""Recover time from images: order snapshots, and build lineages.
+
+Names load on first use, so that importing the package is instant and needs neither napari nor Qt.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "order_snapshots": "ordering.pipeline",
+    "Ordering": "ordering.result",
+    "OrderSettings": "ordering.settings",
+    "place_snapshots": "ordering.timeline",
+    "registered_stack": "ordering.views",
+    "average_stack": "ordering.views",
+    "variability_stack": "ordering.views",
+    "register_points": "ordering.transforms",
+    "measure_profiles": "ordering.profiles",
+    "Stack": "stack",
+    "InputError": "errors",
+    "EditError": "errors",
+    "Cancelled": "errors",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ontogeny' has no attribute {name!r}")
+    return getattr(import_module(f"ontogeny.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
