@@ -1,0 +1,1 @@
+"""Pictures for papers, drawn with Matplotlib."""

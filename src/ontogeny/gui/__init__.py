@@ -1,0 +1,1 @@
+"""The napari docks. No other package imports napari or Qt."""

@@ -1,0 +1,1 @@
+"""Cells and links: the model, its edits, its review and its measurements."""

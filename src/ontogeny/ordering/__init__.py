@@ -1,0 +1,1 @@
+"""Register snapshots and put them in developmental order."""

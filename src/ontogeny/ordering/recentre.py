@@ -1,0 +1,45 @@
+"""Refine each specimen's centre against the average of the images most like it."""
+
+import cv2
+import numpy as np
+
+from ontogeny.ordering.registration import Pose, neighbour_weights
+from ontogeny.progress import Progress, steps
+
+LIMIT = 0.08  # of a tile's width: further than this, the images simply differ
+
+
+def centre_offsets(planes: np.ndarray, pose: Pose, references: np.ndarray, progress: Progress) -> np.ndarray:
+    """How far (y, x) each specimen's centre lies from the middle of its tile. `planes` is (N, P, S, S)."""
+    width = planes.shape[-1]
+    to_registered = np.array([pose_matrix(a, m) for a, m in zip(pose.angles, pose.mirrored)])
+
+    def registered(row: int) -> np.ndarray:
+        linear, middle = to_registered[row][::-1, ::-1], np.full(2, (width - 1) / 2)
+        matrix = np.c_[linear, middle - linear @ middle]
+        return np.array([cv2.warpAffine(plane, matrix, (width, width)) for plane in planes[row].astype(np.float32)])
+
+    templates = np.array([registered(row).ravel() for row in references])
+    distances = pose.distances.copy()
+    distances[references, np.arange(len(references))] = distances.max()  # an image is not its own template
+    weights = neighbour_weights(distances).astype(np.float32)
+    offsets = np.zeros((len(planes), 2))
+    for start in steps(range(0, len(planes), 64), "Refining shifts", progress):
+        rows = range(start, min(start + 64, len(planes)))
+        images = np.array([registered(row) for row in rows])
+        offsets[rows] = _displacement(images, (weights[rows] @ templates).reshape(images.shape))
+    # The templates are off centre too, so a full step would overshoot.
+    return 0.7 * np.einsum("nji,nj->ni", to_registered, offsets).clip(-LIMIT * width, LIMIT * width)
+
+
+def pose_matrix(angle: float, mirrored: bool) -> np.ndarray:
+    """Mirror left and right, then turn counter-clockwise as displayed. Acts on (y, x)."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin], [sin, cos]]) * [1, -1 if mirrored else 1]
+
+
+def _displacement(images: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """One Lucas-Kanade step."""
+    slopes = np.stack(np.gradient((images + templates) / 2, axis=(2, 3)), axis=1).reshape(len(images), 2, -1)
+    normal = slopes @ slopes.transpose(0, 2, 1) + 1e-6 * np.eye(2)
+    return np.linalg.solve(normal, slopes @ (templates - images).reshape(len(images), -1, 1))[:, :, 0]

@@ -1,0 +1,1 @@
+"""Find the cells in a movie and link them into a lineage."""

@@ -1,0 +1,1 @@
+"""Find the cells in one frame."""
