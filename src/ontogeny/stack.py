@@ -94,6 +94,11 @@ class Stack:
         named = len(set(self.channels)) == len(self.channels) == self.size("C")
         return self.channels if named else tuple(f"channel {index}" for index in range(self.size("C")))
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a result made from this stack should warn of."""
+        return self.warnings + (f"The axes were guessed to be {self.axes}; give them if that is wrong.",) * self.guessed
+
     def frame(self, index: int, channel: int | None = None) -> np.ndarray:
         """One snapshot or time point as (C, Z, Y, X), in native byte order."""
         picked: dict[str, Any] = {"N": index, "T": index}

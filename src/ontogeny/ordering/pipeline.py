@@ -77,7 +77,7 @@ def order_snapshots(
         coordinates=trajectory.coordinates[restore],
         references=canonical[arranged.references],
         distances=trajectory.distances,
-        notes=stack_notes(stack),
+        notes=stack.notes,
     )
     if chosen.task == "register":
         given = np.arange(len(stack))
@@ -99,11 +99,6 @@ def as_snapshots(images: Any, axes: str | None) -> Stack:
     if stack.size("X") < 8 or 1 < stack.size("Y") < 8:
         raise InputError(f"With axes {stack.axes}, each image is under 8 pixels across. Check the axes.")
     return stack
-
-
-def stack_notes(stack: Stack) -> tuple[str, ...]:
-    guess = (f"The axes were guessed to be {stack.axes}; give them if that is wrong.",) if stack.guessed else ()
-    return stack.warnings + guess
 
 
 def relative_pixel_sizes(stack: Stack) -> np.ndarray:

@@ -11,7 +11,7 @@ from ontogeny.ordering import features
 from ontogeny.ordering.alignment import plain_distances
 from ontogeny.ordering.arrange import MAX_REFERENCES
 from ontogeny.ordering.embedding import ranks_of
-from ontogeny.ordering.pipeline import as_snapshots, relative_pixel_sizes, stack_notes, transform_columns
+from ontogeny.ordering.pipeline import as_snapshots, relative_pixel_sizes, transform_columns
 from ontogeny.ordering.polar import as_vectors, describe, turn
 from ontogeny.ordering.registration import register_onto
 from ontogeny.ordering.result import Ordering
@@ -23,7 +23,7 @@ from ontogeny.progress import Progress, silent
 from ontogeny.stack import Stack
 
 POOR_FIT = 0.3
-SOFTNESS = 0.12  # a frame counts while its squared distance is within about this share of the best
+SOFTNESS = 0.2  # a frame counts while its squared distance is within about this share of the best
 
 
 def place_snapshots(
@@ -93,7 +93,7 @@ def place_snapshots(
         coordinates=np.c_[time, fit],
         references=np.arange(min(len(new), MAX_REFERENCES)),
         distances=plain_distances(vectors[placed][:MAX_REFERENCES], vectors[placed][:MAX_REFERENCES]),
-        notes=stack_notes(new) + note,
+        notes=new.notes + note,
     ).keep_direction()
 
 
@@ -138,6 +138,6 @@ def _verdict(fit: np.ndarray, spread: np.ndarray) -> Verdict:
     advice = "Check that both show the same structure, and that the timeline covers these stages."
     if np.median(fit) < 0.5:
         return Verdict("uncertain", "Most images resemble no frame of the timeline closely.", advice)
-    if np.median(spread) > 0.15:
+    if np.percentile(spread, 80) > 0.25:
         return Verdict("uncertain", "Many images fit widely different times about equally well.", advice)
     return Verdict("reliable", "Most images closely resemble one stretch of the timeline.")

@@ -1,0 +1,61 @@
+"""Read the kind of contrast, and the cells' diameter, from a few frames."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from ontogeny.errors import InputError
+from ontogeny.tracking.detection.grid import local_maxima, shrink
+
+SMALLEST, PER_OCTAVE = 4.0, 4
+RIM_FACTOR = 1.45  # a brightfield cell's whole width over that of its centre
+
+
+def glows(planes: Sequence[np.ndarray]) -> bool:
+    """Whether cells are only ever brighter than their background, with no dark rim or centre."""
+    bright, dark = [], []
+    for plane in planes:
+        small = cv2.GaussianBlur(shrink(plane, max(1, max(plane.shape) / 700)), (0, 0), 1)
+        coarse = cv2.medianBlur(shrink(small, max(small.shape) / 12), 5)
+        detail = small - np.minimum(cv2.resize(coarse, small.shape[::-1]), np.percentile(small[::2, ::2], 60))
+        low, middle, high = np.percentile(detail[::2, ::2], [0.05, 30, 99.95])
+        bright.append(high - middle)
+        dark.append(middle - low)
+    return bool(np.sum(bright) > 2.5 * np.sum(dark))
+
+
+def estimate_diameter(planes: Sequence[np.ndarray], glowing: bool) -> float:
+    """The width of the round things that carry most of the contrast, from peaks in scale space."""
+    best = (0.0, 0.0)
+    for polarity in (1,) if glowing else (1, -1):
+        sizes, weights = np.concatenate([_blobs(np.sqrt(p - p.min()) if glowing else polarity * p) for p in planes]).T
+        if len(sizes):
+            order = np.argsort(sizes)
+            typical = sizes[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]
+            best = max(best, (float(weights[np.abs(np.log(sizes / typical)) < 0.3].sum()), float(typical)))
+    if not best[0]:
+        raise InputError("No cells were found from which to estimate a diameter. Check the channel, or give one.")
+    return round(best[1] * (1 if glowing else RIM_FACTOR), 1)
+
+
+def _blobs(plane: np.ndarray) -> np.ndarray:
+    """Rows of (diameter, weight)."""
+    found = [np.empty((0, 2))]
+    for octave in range(max(1, int(np.log2(min(plane.shape) / 4 / SMALLEST)))):
+        small = shrink(plane, 2**octave)
+        sigmas = SMALLEST / np.sqrt(8) * 2 ** (np.arange(-1, PER_OCTAVE + 1) / PER_OCTAVE)
+        responses = np.array([_roundness(small, sigma) for sigma in sigmas])
+        for level in range(1, PER_OCTAVE + 1):
+            y, x = np.rint(local_maxima(responses[level], 0.05 * responses.max() + 1e-20, 1)).astype(int).T
+            strength = responses[level, y, x][responses[:, y, x].argmax(axis=0) == level]
+            diameter = sigmas[level] * np.sqrt(8) * 2**octave
+            found.append(np.c_[np.full(len(strength), diameter), strength.astype(float) ** 3 * diameter])
+    return np.concatenate(found)
+
+
+def _roundness(plane: np.ndarray, sigma: float) -> np.ndarray:
+    """The weaker of the two downward curvatures, scaled so that sizes compare: an edge or a wall scores nothing."""
+    blurred = cv2.GaussianBlur(plane, (0, 0), sigma)
+    yy, xx, yx = (cv2.Sobel(blurred, -1, dx, dy) for dx, dy in ((0, 2), (2, 0), (1, 1)))
+    return (-(yy + xx) / 2 - cv2.magnitude((yy - xx) / 2, yx)) * np.float32(sigma**2)

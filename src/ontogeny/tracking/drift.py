@@ -1,0 +1,63 @@
+"""Movement of the stage between frames."""
+
+import cv2
+import numpy as np
+from scipy.spatial import cKDTree
+
+from ontogeny.tracking.detection.grid import shrink
+
+GLIMPSE = 192  # pixels across
+VOTERS = 150
+
+
+def glimpse(volume: np.ndarray) -> np.ndarray:
+    """A small copy of a frame, for `image_shift`."""
+    return shrink(volume.max(axis=0), max(1, max(volume.shape[1:]) / GLIMPSE)).copy()
+
+
+def image_shift(before: np.ndarray, after: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The (z, y, x) shift between two glimpses in raw pixels, or zeros if phase correlation finds none."""
+    if min(before.shape) < 8 or not (np.ptp(before) and np.ptp(after)):
+        return np.zeros(3)
+    window = cv2.createHanningWindow(before.shape[::-1], cv2.CV_32F)
+    (x, y), certainty = cv2.phaseCorrelate(before - before.mean(), after - after.mean(), window)
+    return np.r_[0, np.array([y, x]) * shape[-2:] / before.shape] if certainty > 0.1 else np.zeros(3)
+
+
+def estimate_drift(
+    t: np.ndarray, position: np.ndarray, frames: tuple[int, int], unit: np.ndarray, hints: dict[int, np.ndarray]
+) -> np.ndarray:
+    """The stage's position (frames, 3) in pixels. `unit` is a cell's diameter along each axis.
+
+    A shift counts only if it brings the cells clearly closer to those of the frame before. It is proposed by the
+    images (`hints`), or by the commonest offset between the two sets of cells. Slow common motion is left to the
+    linker, which predicts each step from the neighbours'.
+    """
+    steps = np.zeros((frames[1] - frames[0] + 1, 3))
+    order = np.argsort(t, kind="stable")
+    times, starts = np.unique(t[order], return_index=True)
+    groups = np.split(position[order] / unit, starts[1:])
+    for time, before, after in zip(times[1:], groups, groups[1:]):
+        tree, voters = cKDTree(before), after[:: len(after) // VOTERS + 1]
+        still = _mismatch(tree, voters)
+        if still < 0.25:
+            continue
+        proposals = [hints.get(int(time), np.zeros(3)) / unit]
+        if len(voters) >= 5:
+            proposals.append(_commonest_offset(tree, voters))
+        best = min(proposals, key=lambda shift: _mismatch(tree, voters - shift))
+        if _mismatch(tree, voters - best) < 0.6 * still:
+            steps[time - frames[0]] = best * unit
+    return np.cumsum(steps, axis=0)
+
+
+def _mismatch(tree: cKDTree, points: np.ndarray) -> float:
+    return float(np.minimum(tree.query(points)[0], 1).mean())
+
+
+def _commonest_offset(tree: cKDTree, points: np.ndarray) -> np.ndarray:
+    points = points[:: len(points) // 40 + 1]
+    nearest = tree.query(points, range(1, min(tree.n, 25) + 1))[1]
+    offsets = (points[:, None] - tree.data[nearest]).reshape(-1, 3)
+    mode = offsets[cKDTree(offsets).query_ball_point(offsets, 0.3, return_length=True).argmax()]
+    return offsets[np.linalg.norm(offsets - mode, axis=1) <= 0.3].mean(axis=0)

@@ -1,0 +1,84 @@
+"""Link a scene: fit the costs to the movie itself, then solve once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ontogeny.lineage.cells import child_counts
+from ontogeny.progress import Progress, silent
+from ontogeny.tracking.linking.beliefs import Beliefs, propagate
+from ontogeny.tracking.linking.context import read_context
+from ontogeny.tracking.linking.costs import Model, first_model, fit_model, weigh_events
+from ontogeny.tracking.linking.events import NEVER, Constraints, Events
+from ontogeny.tracking.linking.scene import Scene
+from ontogeny.tracking.linking.solver import solve
+
+ROUNDS = 4
+TEMPER = 0.4
+
+
+class Solution(NamedTuple):
+    parent: np.ndarray
+    present: np.ndarray
+    confidence: np.ndarray
+    end_confidence: np.ndarray
+    rounded: bool = False  # the time limit cut the search short somewhere
+
+
+def link_scene(
+    scene: Scene,
+    constraints: Constraints | None = None,
+    *,
+    model: Model | None = None,
+    start: np.ndarray | None = None,
+    seconds: float = 120.0,
+    progress: Progress = silent,
+) -> Solution:
+    """A given `model` is used as it is. `start` is a provisional solution to read velocities and ages from."""
+    guess = model or first_model(scene)
+    parent = np.full(len(scene), -1) if start is None else start
+    present, rounds = np.ones(len(scene), bool), ROUNDS if model is None else 2
+    for turn in range(rounds):
+        progress("Linking", turn, rounds)
+        context = read_context(scene, parent)
+        fitted = fit_model(scene, context, present, guess) if turn and model is None else guess
+        events = weigh_events(scene, fitted, context, constraints)
+        beliefs = propagate(events)
+        parent, present = _with_fixed(events.parents(beliefs.event > 0.5), constraints), beliefs.drop < 0.5
+    chosen, dropped, rounded = solve(events, beliefs, seconds, progress)
+    parent = _with_fixed(events.parents(chosen), constraints)
+    present = np.ones(len(scene), bool)
+    present[dropped] = False
+    return Solution(parent, present, *_confidence(events, propagate(_tempered(events)), parent), rounded)
+
+
+def assess(scene: Scene, parent: np.ndarray, present: np.ndarray) -> Solution:
+    """Rate links that were made by other means."""
+    context = read_context(scene, parent)
+    events = weigh_events(scene, fit_model(scene, context, present, first_model(scene)), context, None)
+    return Solution(parent, present, *_confidence(events, propagate(_tempered(events)), parent))
+
+
+def _tempered(events: Events) -> Events:
+    """The costs were fitted to the solution itself, and so are too sure of it."""
+    return Events(*events[:3], *(np.where(log > NEVER, TEMPER * log, log) for log in events[3:]))
+
+
+def _with_fixed(parent: np.ndarray, constraints: Constraints | None) -> np.ndarray:
+    return parent if constraints is None else np.where(constraints.fixed, constraints.parent, parent)
+
+
+def _confidence(events: Events, beliefs: Beliefs, parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = len(parent)
+    incoming = np.where(parent < 0, beliefs.enter, 0.0)
+    agrees = np.ones(len(events.source), bool)
+    for target in (events.first, events.second):
+        kept = (target >= 0) & (parent[target] == events.source)
+        incoming += np.bincount(target[kept], beliefs.event[kept], count)
+        agrees &= kept | (target < 0)
+    children = child_counts(parent)
+    agrees &= children[events.source] == 1 + (events.second >= 0)
+    outgoing = np.where(children == 0, beliefs.leave, 0.0) + np.bincount(
+        events.source[agrees], beliefs.event[agrees], count
+    )
+    return incoming.clip(0, 1), outgoing.clip(0, 1)
