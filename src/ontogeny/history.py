@@ -15,6 +15,9 @@ class History(Generic[Step]):
     done: list[Step] = field(default_factory=list)
     undone: list[Step] = field(default_factory=list)
 
+    def copy(self) -> "History[Step]":
+        return History(list(self.done), list(self.undone))
+
     def record(self, step: Step) -> None:
         self.done.append(step)
         self.undone.clear()

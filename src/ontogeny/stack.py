@@ -11,6 +11,7 @@ import numpy as np
 from ontogeny.errors import InputError
 
 AXIS_LETTERS = "N (snapshot), T (time), C (channel), Z, Y and X"
+RGB = ("red", "green", "blue")
 MAX_FRAME_PIXELS = 2**29  # of one snapshot or time point, over all its channels and slices
 MAX_FRAMES = 1_000_000
 
@@ -119,6 +120,11 @@ class Stack:
                 known = np.isfinite(volume)
                 volume[~known] = np.median(volume[known]) if known.any() else 0
         return pixels
+
+    def take(self, indices: Sequence[int]) -> "Stack":
+        """Some of the frames, lazily, without their names and times."""
+        data = LazyFrames(lambda at: self.frame(indices[at]), (len(indices), *self.frame_shape), self.frame(0).dtype)
+        return Stack(data, "NCZYX", self.spacing, self.unit, channels=self.channels, colors=self.colors)
 
     def with_axes(self, axes: str) -> "Stack":
         return replace(self, axes=axes.strip().upper(), guessed=False)

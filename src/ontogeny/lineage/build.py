@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ontogeny.errors import InputError
-from ontogeny.lineage.cells import new_cells
+from ontogeny.lineage.cells import child_counts, new_cells
 from ontogeny.stack import MAX_FRAMES
 
 # Names that other programs give our columns, best first.
@@ -16,7 +16,7 @@ SYNONYMS = {
     "z": ("z", "position_z", "centroid_z", "center_z"),
     "y": ("y", "position_y", "centroid_y", "center_y", "ym"),
     "x": ("x", "position_x", "centroid_x", "center_x", "xm"),
-    "track_id": ("track_id", "trackid", "track", "tracklet_id"),
+    "track_id": ("track_id", "trackid", "track", "tracklet_id", "particle"),
     "parent_track_id": ("parent_track_id", "parent_track", "parent_id", "parent", "mother"),
 }
 DERIVED = {"lineage_id", "interpolated", "confidence", "cell_id", "edited", "speed", "unit", "time", "time_unit"}
@@ -74,3 +74,63 @@ def extra_columns(table: pd.DataFrame) -> pd.DataFrame:
     """The columns that are carried along as they are."""
     ours = {*SYNONYMS, *DERIVED, *(f"{axis}_calibrated" for axis in "zyx")}
     return table[[column for column in table if column not in ours]]
+
+
+def link_cells(cells: np.ndarray, edges: np.ndarray) -> tuple[str, ...]:
+    """Set `parent` from (M, 2) pairs of rows. Returns a report of every link that a lineage cannot hold."""
+    t = cells["t"]
+    edges = np.unique(np.where((t[edges[:, 0]] > t[edges[:, 1]])[:, None], edges[:, ::-1], edges), axis=0)
+    level = t[edges[:, 0]] == t[edges[:, 1]]
+    onward = edges[~level]
+    length = np.linalg.norm(cells["position"][onward[:, 0]] - cells["position"][onward[:, 1]], axis=1)
+    onward = onward[np.argsort(length, kind="stable")]
+    kept = np.unique(onward[:, 1], return_index=True)[1]
+    cells["parent"][onward[kept, 1]] = onward[kept, 0]
+    problems = (
+        (np.delete(onward[:, 1], kept), "links merge into a cell that has a nearer parent"),
+        (edges[level, 1], "links join cells in the same frame"),
+    )
+    return tuple(
+        f"{len(rows)} {what}, and were left out: at "
+        + "; ".join(
+            f"t={t[row]} y={cells['position'][row, 1]:.1f} x={cells['position'][row, 2]:.1f}" for row in rows[:20]
+        )
+        for rows, what in problems
+        if len(rows)
+    )
+
+
+def link_tracks(cells: np.ndarray, table: pd.DataFrame) -> tuple[str, ...]:
+    """Set links and ids from a table's `track_id` and `parent_track_id`. A row with no id stands alone."""
+    track, mother = _track_numbers(table)
+    rows = np.lexsort((cells["t"], track))
+    rows = rows[track[rows] > 0]
+    same = track[rows[1:]] == track[rows[:-1]]
+    for row in rows[1:][same & (np.diff(cells["t"][rows]) == 0)][:1]:
+        raise InputError(f"Track {table['track_id'].iloc[row]} has two rows in frame {cells['t'][row]}.")
+    first, last = rows[np.r_[True, ~same][: len(rows)]], rows[np.r_[~same, True][: len(rows)]]
+    wanted = pd.Series(mother).groupby(track).max().reindex(track[first]).to_numpy()
+    named = (wanted > 0) & (wanted != track[first])
+    source = pd.Series(last, track[last]).reindex(wanted, fill_value=-1).to_numpy()
+    fits = named & (source >= 0) & (cells["t"][source] < cells["t"][first])
+    notes = link_cells(cells, np.r_[np.c_[rows[:-1], rows[1:]][same], np.c_[source, first][fits]])
+    cells["track_id"] = track
+    cells["only_daughter"][first[fits]] = child_counts(cells["parent"])[source[fits]] == 1
+    orphans = ", ".join(map(str, table["track_id"].iloc[first[named & ~fits][:20]]))
+    lost = f"The mothers of these tracks are missing, or end too late, so they were not linked: {orphans}."
+    return (*notes, lost) if orphans else notes
+
+
+def _track_numbers(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """Track and mother as whole numbers from 1, with 0 for none. Ids that are such numbers already stay."""
+    given = pd.concat([table["track_id"], table.get("parent_track_id", table["track_id"].map({}))], ignore_index=True)
+    numbers = pd.to_numeric(given, errors="coerce")
+    if numbers.isna().sum() > given.isna().sum() or (numbers.dropna() % 1).any() or numbers.max() > 2**53:
+        names = given.astype(str).where(given.notna())
+        track, mother = np.split(pd.Index(names[: len(table)].dropna().unique()).get_indexer(names) + 1, 2)
+        return track, mother
+    track, mother = np.split(numbers.fillna(-1).to_numpy(np.int64), 2)
+    # Where tracks count from 0, a mother of 0 is a real one only if "none" is written some other way.
+    if (track == 0).any():
+        return (track + 1).clip(0), np.where((mother > 0) | (mother < 0).any(), mother + 1, 0).clip(0)
+    return track.clip(0), mother.clip(0)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -86,6 +86,20 @@ class Lineage:
     @property
     def axes(self) -> list[str]:
         return list("zyx"[-self.ndim :])
+
+    @property
+    def extent(self) -> tuple[int, ...]:
+        """`shape`, or failing that the smallest frame that holds every cell."""
+        reach = self.cells["position"].max(axis=0, initial=0) + [
+            (self.ndim - 2) * self.diameter / 2,
+            self.diameter,
+            self.diameter,
+        ]
+        return self.shape or tuple((reach + 1).astype(int).tolist())
+
+    def copy(self, **changes: Any) -> "Lineage":
+        """An independent lineage with the same history. It shares `cells`, which edits replace and never alter."""
+        return replace(self, history=self.history.copy(), **changes)
 
     def children(self, row: int) -> np.ndarray:
         return np.flatnonzero(self.cells["parent"] == row)

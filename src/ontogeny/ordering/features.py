@@ -10,9 +10,9 @@ from ontogeny.errors import InputError
 from ontogeny.ordering import prepare_auto, prepare_paper
 from ontogeny.ordering.polar import describe
 from ontogeny.ordering.settings import OrderSettings
-from ontogeny.ordering.thumbnails import Thumbnail
+from ontogeny.ordering.thumbnails import Polygon, Thumbnail, make_thumbnail
 from ontogeny.ordering.tiles import Tiles
-from ontogeny.progress import Progress, steps
+from ontogeny.progress import Progress, silent, steps
 
 SAMPLE = 24  # images that the automatic choices are read from
 
@@ -44,6 +44,15 @@ def with_brightness(tiles: Tiles, settings: OrderSettings) -> Tiles:
         return tiles
     gain = (tiles.brightness / (tiles.brightness.mean() + 1e-30)).clip(0, 100).astype(tiles.planes.dtype)
     return replace(tiles, planes=tiles.planes * gain[:, None, None, None, None])
+
+
+def preview(frame: np.ndarray, settings: OrderSettings, outline: Polygon | None = None) -> np.ndarray:
+    """What the algorithm sees of one (C, Z, Y, X) frame."""
+    thumbnails = [make_thumbnail(frame, settings, outline)]
+    if thumbnails[0].is_blank:
+        return np.zeros_like(frame)
+    planes = prepare_tiles(thumbnails, choose_preparation(thumbnails, settings), silent).planes
+    return planes[0, : len(frame)].astype(np.float32)
 
 
 def _features(tiles: Tiles, channels: Sequence[int] | None, settings: OrderSettings) -> np.ndarray:

@@ -75,9 +75,18 @@ class Ordering:
             warnings.append(ARBITRARY_DIRECTION)
         return warnings
 
+    @property
+    def coordinate_names(self) -> tuple[str, str]:
+        return ("time", "fit") if "fit" in self.fitted else ("first coordinate", "second coordinate")
+
+    def distances_in_order(self) -> tuple[np.ndarray, np.ndarray]:
+        """The reference images in order, and the distances among them."""
+        order = np.argsort(self.rank[self.references])
+        return self.references[order], self.distances[np.ix_(order, order)]
+
     def reverse(self) -> "Ordering":
         """Run time the other way. This drops the pins, and is refused where known times set the direction."""
-        if self.corrections.known_times or "time" in self.fitted:
+        if "time" in self.table:
             raise EditError("Known times set the direction of this order. Change those instead.")
         return self._with(reverse=not stated_direction(self.fitted, self.corrections), pins={})
 
@@ -138,6 +147,15 @@ class Ordering:
         if known and (len(set(known.values())) < 2 or not np.isfinite(list(known.values())).all()):
             raise EditError("Give at least two images with different known times.")
         return self._with(known_times=known)
+
+    def with_known_time(self, image: int | str, time: float | None) -> "Ordering":
+        """Set or clear one image's known time. Times take effect once two differ."""
+        name = self._row(image)["name"]
+        if time is not None and not np.isfinite(time):
+            raise EditError("A known time must be a number.")
+        return self._with(
+            known_times=_without(self.corrections.known_times, name) | ({} if time is None else {name: time})
+        )
 
     def following(self, previous: "Ordering") -> "Ordering":
         """This fit with an earlier one's corrections, direction, handedness and orientation."""

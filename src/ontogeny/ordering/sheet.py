@@ -11,6 +11,7 @@ from ontogeny.errors import InputError
 from ontogeny.ordering.result import Ordering
 
 AGE_COLUMN = re.compile("stage|expert|rank|order|age|time|hpf", re.IGNORECASE)
+KEYS = ("name", "file", "filename", "file_name", "image", "input", "index")  # columns that say which image a row is
 SUSPECT_RHO = 0.7
 
 
@@ -42,7 +43,7 @@ def check_against(ordering: Ordering, sheet: pd.DataFrame | None = None) -> tupl
 
 def match_rows(names: Sequence[str], sheet: pd.DataFrame) -> pd.DataFrame:
     """The sheet's row for each name, blank where it has none. Letter case, folders and extensions are ignored."""
-    key = next((c for c in ("name", "file", "filename", "image", "index") if c in sheet), None)
+    key = next((c for c in KEYS if c in sheet), None)
     if key is None:
         raise InputError(f"The sheet needs a column 'name' or 'index'; it has {', '.join(map(str, sheet.columns))}.")
     sheet = sheet[sheet[key].notna()]

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ontogeny.errors import InputError
-from ontogeny.history import History
 from ontogeny.lineage.build import extra_columns, numeric_columns, standard_columns
 from ontogeny.lineage.cells import DELETED
-from ontogeny.lineage.model import Calibration, Lineage, copy_cells
+from ontogeny.lineage.model import Calibration, Lineage
 from ontogeny.progress import Progress, silent
 from ontogeny.stack import Stack, as_stack
 from ontogeny.tracking import sources
+from ontogeny.tracking.detection.detector import choose_channel
 from ontogeny.tracking.detection.wells import find_wells
 from ontogeny.tracking.drift import estimate_drift
 from ontogeny.tracking.merge import merge_detections
@@ -58,8 +58,7 @@ def track_cells(
     if masks is not None and points is not None:
         raise InputError("Give masks or points, not both.")
     movie = None if movie is None else as_movie(movie, axes)
-    if movie is not None and chosen.channel >= movie.size("C"):
-        raise InputError(f"There is no channel {chosen.channel}: the channels are 0 to {movie.size('C') - 1}.")
+    chosen = chosen if movie is None else choose_channel(movie, chosen)
     if masks is not None:
         masks = as_masks(masks, movie, axes)
         found = sources.from_masks(masks, movie, chosen, progress)
@@ -88,7 +87,7 @@ def track_cells(
 def link_again(previous: Lineage, *, progress: Progress = silent, **settings: Any) -> Lineage:
     """Solve all links of a lineage again, keeping its detections and the user's edits. `previous` is not changed."""
     chosen = TrackSettings.from_mapping(settings_of(previous).as_mapping() | settings)
-    lineage = _branch(previous, settings=chosen)
+    lineage = previous.copy(settings=chosen)
     with lineage.edit("Link again"):
         rows = np.flatnonzero(
             (lineage.cells["state"] != DELETED) & (lineage.present | (lineage.cells["score"] > -np.inf))
@@ -164,11 +163,6 @@ def _split_into_wells(lineage: Lineage, movie: Stack) -> None:
         lineage.cells["well"] = wells.at((lineage.cells["position"] - lineage.drift_at(lineage.cells["t"]))[:, 1:])
 
 
-def _branch(previous: Lineage, **changes: Any) -> Lineage:
-    history = History(list(previous.history.done), list(previous.history.undone))
-    return replace(previous, cells=copy_cells(previous.cells), history=history, **changes)
-
-
 def _rerun(previous: Lineage, fresh: Lineage, extras: pd.DataFrame, progress: Progress) -> Lineage:
     if previous.shape and fresh.shape and tuple(previous.shape) != tuple(fresh.shape):
         raise InputError("The earlier lineage is of a movie of another size.")
@@ -178,7 +172,7 @@ def _rerun(previous: Lineage, fresh: Lineage, extras: pd.DataFrame, progress: Pr
     redone = (times > fresh.frames[0]) & (times <= fresh.frames[1])
     kept = {name: getattr(fresh, name) for name in ("settings", "diameter", "calibration", "shape", "warnings")}
     drift = np.cumsum(np.where(redone[:, None], *steps), axis=0)
-    lineage = _branch(previous, frames=frames, drift=drift, wells=fresh.wells or previous.wells, **kept)
+    lineage = previous.copy(frames=frames, drift=drift, wells=fresh.wells or previous.wells, **kept)
     with lineage.edit("Run"):
         scope = _in_scope(lineage.cells, settings_of(fresh))
         rows, playing = merge_detections(lineage, fresh.cells, scope)

@@ -13,7 +13,7 @@ class TrackSettings(Settings):
     """Lengths are in x pixels, or in a table's own units. A result's settings have every automatic choice filled in."""
 
     diameter: float | None = setting(None, "Width of a typical cell or nucleus, in pixels.", float, low=1e-6)
-    channel: int = setting(0, "The channel in which cells are found, from 0.", int)
+    channel: int | None = setting(None, "The channel in which cells are found, from 0.", int)
     method: str = setting(
         "auto", "auto fits itself to the movie; paper follows Jachowski and Ranganath.", choices=("auto", "paper")
     )

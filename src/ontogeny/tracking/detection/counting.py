@@ -14,7 +14,7 @@ from ontogeny.stack import Stack
 from ontogeny.tracking.detection import hough, medoids
 from ontogeny.tracking.detection.crf import decode_counts
 from ontogeny.tracking.detection.detector import choose_detector
-from ontogeny.tracking.detection.grid import local_maxima, sample, without_overlaps
+from ontogeny.tracking.detection.grid import local_maxima, without_overlaps
 from ontogeny.tracking.settings import TrackSettings
 
 SAMPLE_FRAMES = 16

@@ -8,7 +8,7 @@ import numpy as np
 from ontogeny.errors import InputError
 from ontogeny.lineage.cells import new_cells
 from ontogeny.lineage.model import Calibration
-from ontogeny.stack import Stack
+from ontogeny.stack import RGB, Stack
 from ontogeny.tracking.detection import examples
 from ontogeny.tracking.detection.appearance import describe_cells
 from ontogeny.tracking.detection.blobs import find_blobs, learn_habit
@@ -48,10 +48,19 @@ class Detector:
         return cells
 
 
+def choose_channel(movie: Stack, settings: TrackSettings) -> TrackSettings:
+    """The first channel that holds anything; or, of a colour image, the one with the most contrast."""
+    if settings.channel is not None and settings.channel >= movie.size("C"):
+        raise InputError(f"There is no channel {settings.channel}: the channels are 0 to {movie.size('C') - 1}.")
+    if settings.channel is not None or movie.size("C") == 1:
+        return replace(settings, channel=settings.channel or 0)
+    contrast = movie.float_frame(len(movie) // 2).std(axis=(1, 2, 3))
+    colour = movie.axes.endswith("C") or movie.channels == RGB
+    return replace(settings, channel=int(np.argmax(contrast if colour else contrast > 0)))
+
+
 def sample_frames(movie: Stack, settings: TrackSettings) -> list[np.ndarray]:
     """A few (Z, Y, X) frames from across the movie, from which the automatic choices are read."""
-    if settings.channel >= movie.size("C"):
-        raise InputError(f"There is no channel {settings.channel}: the channels are 0 to {movie.size('C') - 1}.")
     first, last = settings.frames or (0, len(movie) - 1)
     everywhere = np.unique(np.linspace(first, min(last, len(movie) - 1), SAMPLE_FRAMES).astype(int))
     return [movie.float_frame(int(t), settings.channel)[0] for t in everywhere]
@@ -59,6 +68,7 @@ def sample_frames(movie: Stack, settings: TrackSettings) -> list[np.ndarray]:
 
 def choose_detector(movie: Stack, settings: TrackSettings, clicks: np.ndarray | None = None) -> Detector:
     """`clicks` has rows of (t, z, y, x, is a cell)."""
+    settings = choose_channel(movie, settings)
     volumes = [volume for volume in sample_frames(movie, settings) if np.ptp(volume) > 0]
     aspect, kind = Calibration.of(movie).aspect, settings.detector
     if not volumes and settings.diameter is None:

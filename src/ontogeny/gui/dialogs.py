@@ -1,0 +1,36 @@
+"""Every question that the docks ask."""
+
+from pathlib import Path
+
+from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+
+
+def open_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    name = QFileDialog.getOpenFileName(parent, title, "", f"{kinds};;All files (*)" if kinds else "")[0]
+    return Path(name) if name else None
+
+
+def open_folder(parent: QWidget, title: str) -> Path | None:
+    name = QFileDialog.getExistingDirectory(parent, title)
+    return Path(name) if name else None
+
+
+def save_file(parent: QWidget, title: str, name: str, kinds: str) -> Path | None:
+    """A path that the user has agreed to overwrite, if it exists. It gets the extension of the chosen kind."""
+    chosen, kind = QFileDialog.getSaveFileName(parent, title, name, kinds)
+    if not chosen:
+        return None
+    path, suffix = Path(chosen), kind.partition("*")[2].rstrip(")")
+    if path.suffix and f"*{path.suffix.lower()}" in kinds:
+        return path
+    path = path.with_name(path.name + suffix)  # the dialog did not see this name, so it did not ask
+    return path if path == Path(chosen) or not path.exists() or confirm(parent, f"Replace {path.name}?") else None
+
+
+def confirm(parent: QWidget, question: str) -> bool:
+    return bool(QMessageBox.question(parent, "Ontogeny", question) == QMessageBox.StandardButton.Yes)
+
+
+def choose(parent: QWidget, question: str, options: list[str]) -> int | None:
+    answer, accepted = QInputDialog.getItem(parent, "Ontogeny", question, options, editable=False)
+    return options.index(answer) if accepted else None

@@ -1,0 +1,152 @@
+"""Widgets for a job's settings, made from their declarations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from magicgui.widgets import CheckBox, ComboBox, LineEdit
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QFormLayout, QMenu, QPushButton, QWidget
+from superqt import QCollapsible
+
+from ontogeny.gui import dialogs
+from ontogeny.gui.session import Session
+from ontogeny.gui.widgets import button, column, grid
+from ontogeny.io.settings_file import JOBS, read_settings, write_settings
+from ontogeny.settings import Option, Settings
+
+TOML = "Settings (*.toml)"
+
+
+class ChannelMenu(QPushButton):
+    """Tick channels by name. With none ticked the choice is automatic."""
+
+    changed = Signal()
+
+    def __init__(self, many: bool) -> None:
+        super().__init__("auto")
+        self.native, self._many, self._ticked = self, many, ()
+        self._names: Sequence[str] = ()
+        self.setMenu(QMenu(self))
+        self.menu().aboutToShow.connect(self._fill)
+
+    @property
+    def value(self) -> Any:
+        return None if not self._ticked else self._ticked if self._many else self._ticked[0]
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        self._ticked = () if value is None else tuple(value) if self._many else (value,)
+        self.setText(self.words(self._ticked) if self._ticked else "auto")
+        self.changed.emit()
+
+    def words(self, channels: Sequence[int]) -> str:
+        text = ", ".join(self._names[c] if c < len(self._names) else str(c) for c in channels) or "none"
+        return text if len(text) < 18 else ", ".join(map(str, channels))
+
+    def offer(self, names: Sequence[str]) -> None:
+        if tuple(names) != tuple(self._names):
+            self._names = names
+            self.value = self.value if max(self._ticked, default=0) < len(names) else None
+
+    def _fill(self) -> None:
+        self.menu().clear()
+        self.menu().addAction("auto", lambda: setattr(self, "value", None))
+        for channel, name in enumerate(self._names):
+            toggled = sorted({*self._ticked} ^ {channel}) if self._many else channel
+            action = self.menu().addAction(name, lambda toggled=toggled: setattr(self, "value", toggled))
+            action.setCheckable(True)
+            action.setChecked(channel in self._ticked)
+
+
+class SettingsForm(QWidget):
+    """`main` settings are in view; the rest are folded away. After a run, each "auto" shows what was chosen."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session, main: Sequence[str]) -> None:
+        super().__init__()
+        self.session, self.kind = session, JOBS[session.job]
+        self.fields = {name: self._field(name, option) for name, option in self.kind.options().items()}
+        shown, folded = QWidget(), QWidget()
+        for holder, names in ((shown, main), (folded, [name for name in self.fields if name not in main])):
+            layout = QFormLayout(holder)
+            layout.setContentsMargins(0, 0, 0, 0)
+            layout.setVerticalSpacing(3)
+            for name in names:
+                layout.addRow(name.replace("_", " ").capitalize(), self.fields[name].native)
+                for widget in (self.fields[name].native, layout.labelForField(self.fields[name].native)):
+                    widget.setToolTip(f"<p>{self.kind.options()[name].help}</p>")
+        self.more = QCollapsible("More settings")
+        self.more.setDuration(0)
+        self.more.layout().setContentsMargins(0, 0, 0, 0)
+        self.more.addWidget(folded)
+        save = button(
+            "Save settings…", "For this dock, the command line or a batch.", lambda: session.attempt(self._save)
+        )
+        self.more.addWidget(
+            grid(save, button("Load settings…", "From a TOML file.", lambda: session.attempt(self._load)))
+        )
+        column(shown, into=self)
+        self.set_values({})
+        for field in self.fields.values():
+            field.changed.connect(self._field_changed)
+
+    def _field_changed(self, *_: object) -> None:
+        self.changed.emit()
+
+    def _field(self, name: str, option: Option) -> Any:
+        if "channel" in name:
+            return ChannelMenu(option.many)
+        if option.choices:
+            return ComboBox(choices=option.choices)
+        if option.kind is bool:
+            optional = getattr(self.kind(), name) is None
+            return ComboBox(choices=[("auto", "auto"), ("yes", True), ("no", False)]) if optional else CheckBox()
+        return LineEdit()
+
+    def settings(self) -> Settings:
+        values = {name: field.value for name, field in self.fields.items()}
+        for name, option in self.kind.options().items():
+            if isinstance(self.fields[name], LineEdit):
+                values[name] = values[name].strip() if option.many else values[name].strip().replace(",", ".")
+        return self.kind.from_mapping(
+            {name: value for name, value in values.items() if value not in ("", "auto", None)}
+        )
+
+    def set_values(self, values: dict[str, Any]) -> None:
+        settings = self.kind.from_mapping(values)
+        for name, field in self.fields.items():
+            value = getattr(settings, name)
+            if isinstance(field, LineEdit):
+                field.value = _text(value)
+                field.native.setPlaceholderText("auto")
+            else:
+                field.value = "auto" if value is None and isinstance(field, ComboBox) else value
+
+    def offer_channels(self, names: Sequence[str]) -> None:
+        for field in self.fields.values():
+            if isinstance(field, ChannelMenu):
+                field.offer(names)
+
+    def show_chosen(self, chosen: Settings) -> None:
+        for name, value in chosen.as_mapping().items():
+            field = self.fields[name]
+            if isinstance(field, LineEdit):
+                field.native.setPlaceholderText(f"auto: {_text(value)}")
+            elif isinstance(field, ChannelMenu) and field.value is None:
+                field.setText(f"auto: {field.words(value if isinstance(value, tuple) else [value])}")
+            elif field.value == "auto" != value:
+                field.native.setItemText(0, f"auto: {'yes' if value is True else value or 'no'}")
+
+    def _save(self) -> None:
+        settings = self.settings()
+        if path := dialogs.save_file(self, "Save settings", f"{self.session.job}.toml", TOML):
+            write_settings(settings, path, overwrite=True)
+
+    def _load(self) -> None:
+        if path := dialogs.open_file(self, "Load settings", TOML):
+            self.set_values(read_settings(path, self.session.job)[1])
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else ", ".join(map(_text, value)) if isinstance(value, tuple) else f"{value:g}"

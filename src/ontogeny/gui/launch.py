@@ -1,0 +1,58 @@
+"""Open napari with the docks, and find or open a dock by name."""
+
+from typing import Any
+
+import napari
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QDockWidget
+
+from ontogeny.gui.layers import sample_source, show_images
+
+PLUGIN = "napari-ontogeny"
+ORDER, TRACK, TREE, INSPECT = "Order snapshots", "Track cells", "Lineage tree", "Inspect the order"
+STRIP_HEIGHT = 215
+
+
+def open_dock(viewer: Any, name: str) -> Any:
+    """The widget of one of our docks, brought to the front. Docks on one side share it, as tabs."""
+    dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)
+    window, side = dock.parentWidget(), Qt.DockWidgetArea.BottomDockWidgetArea
+    if name in (TREE, INSPECT) and not dock.property("placed"):
+        window.addDockWidget(side, dock)
+        window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
+        window.resizeDocks([dock], [STRIP_HEIGHT], Qt.Orientation.Vertical)
+    if not dock.property("placed"):
+        for other in window.findChildren(QDockWidget):
+            if other.property("placed") and window.dockWidgetArea(other) == window.dockWidgetArea(dock):
+                window.tabifyDockWidget(other, dock)
+        dock.setProperty("placed", True)
+    dock.show()
+    dock.raise_()
+    return widget
+
+
+def open_companion(viewer: Any, name: str) -> None:
+    """Open the tree or the inspector, where there is a window to put it in."""
+    if isinstance(viewer, napari.Viewer):
+        open_dock(viewer, name)
+
+
+def start_demo(viewer: Any) -> None:
+    """Run both jobs on the samples: the embryos above, the microwell below."""
+    order, track = open_dock(viewer, ORDER), open_dock(viewer, TRACK)
+    embryos, well = sample_source("embryo_sections"), sample_source("microwell")
+    show_images(viewer, well._replace(translate=(0.0, 1.05 * embryos.stack.size("Y") * embryos.scale[1], 0.0)), "")
+    track.run()
+    show_images(viewer, embryos, "")
+    order.run()
+    open_dock(viewer, ORDER)
+
+
+def launch(with_demo: bool) -> None:
+    viewer = napari.Viewer(title="Ontogeny")
+    open_dock(viewer, TRACK)
+    open_dock(viewer, ORDER)
+    if with_demo:
+        start_demo(viewer)
+    napari.run()

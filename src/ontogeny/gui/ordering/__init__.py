@@ -1,0 +1,1 @@
+"""The "Order snapshots" dock, and its linked views."""

@@ -1,0 +1,102 @@
+"""The "Order snapshots" dock."""
+
+from pathlib import Path
+from typing import Any
+
+from qtpy.QtWidgets import QMenu, QPushButton
+
+from ontogeny.gui import dialogs
+from ontogeny.gui.dock import JobDock
+from ontogeny.gui.launch import INSPECT, open_companion
+from ontogeny.gui.ordering.fix_page import FixPage
+from ontogeny.gui.ordering.session import OrderSession
+from ontogeny.gui.ordering.use_page import UsePage
+from ontogeny.gui.widgets import heading, note, row
+from ontogeny.history import History
+from ontogeny.io.project import ImageLink, Project
+from ontogeny.ordering.result import Ordering
+from ontogeny.ordering.sheet import check_against
+from ontogeny.progress import Progress
+
+VERDICT_COLORS = {"reliable": "#2e9e4f", "uncertain": "#d98a00", "no-trajectory": "#e5533d"}
+
+
+class OrderDock(JobDock):
+    session: OrderSession
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__(OrderSession.of(napari_viewer), "N", ("order_channels", "mirror"))
+        self.verdict, self.details = heading(""), note()
+        onto = QPushButton("Place on", toolTip="Give these images the times of an existing timeline, in place of Run.")
+        onto.setMenu(QMenu(self))
+        onto.menu().addAction(
+            "An earlier project or a live movie…", lambda: self.place(dialogs.open_file(self, "Timeline"))
+        )
+        onto.menu().addAction("A results folder…", lambda: self.place(dialogs.open_folder(self, "Timeline")))
+        self.fix_page, self.use_page = FixPage(self), UsePage(self)
+        self.add_page(
+            "Run",
+            self.picker,
+            self.form,
+            row(self.run_button, onto, stretch=0),
+            self.verdict,
+            self.details,
+            self.form.more,
+        )
+        self.add_page("Fix", self.fix_page)
+        self.add_page("Use", self.use_page)
+        self.session.changed.connect(self._show_verdict)
+        if self.session.project is not None:
+            self._show_verdict()
+
+    def step_history(self, direction: int) -> None:
+        self.session.step_history(direction)
+
+    def run(self) -> None:
+        self._start(None)
+
+    def place(self, timeline: Path | None) -> None:
+        if timeline is not None:
+            self.session.attempt(lambda: self._start(timeline))
+
+    def _start(self, timeline: Path | None) -> None:
+        settings, source = self.form.settings().as_mapping(), self.picker.source_on_show()
+        before = self.session.current() if self.session.continues(source) and timeline is None else None
+        previous = self.session.ordering if before else None
+
+        def work(progress: Progress) -> Ordering:
+            # These load in the background, so that the dock opens at once.
+            from ontogeny.io.timelines import open_timeline
+            from ontogeny.ordering.pipeline import order_snapshots
+            from ontogeny.ordering.timeline import place_snapshots
+
+            if timeline is None:
+                return order_snapshots(source.stack, previous=previous, progress=progress, **settings)
+            onto = open_timeline(timeline)
+            return place_snapshots(
+                source.stack, onto.images, times=onto.times, progress=progress, **onto.settings(settings)
+            )
+
+        def finish(ordering: Ordering) -> None:
+            sheet, fixes = (before.table, before.fixes) if before else (None, History())
+            self.session.adopt(
+                Project(ordering, ImageLink.to(source.stack), None, sheet, fixes), source, continued=bool(before)
+            )
+            self.session.say("")
+            open_companion(self.viewer, INSPECT)
+            self.viewer.reset_view()
+
+        self.session.run(work, finish)
+
+    def open_project(self, *arguments: Any, **options: Any) -> None:
+        super().open_project(*arguments, **options)
+        if self.session.project is not None:
+            open_companion(self.viewer, INSPECT)
+
+    def _show_verdict(self) -> None:
+        ordering = self.session.ordering
+        label, reason, advice = ordering.verdict
+        agreements, warnings = check_against(ordering, self.session.current().table)
+        agreed = [f"Agreement with '{name}': rho {rho:.3f}." for name, rho in agreements.items()]
+        self.verdict.setText(f'<b style="color: {VERDICT_COLORS[label]}">{label.replace("-", " ").capitalize()}</b>')
+        self.details.setText("\n".join([f"{reason} {advice}", *agreed, *ordering.warnings, *warnings]))

@@ -1,0 +1,170 @@
+"""From an ordering to measurements, figures and files."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Image, Labels, Points
+from qtpy.QtWidgets import QWidget
+
+from ontogeny.errors import InputError
+from ontogeny.figures.pixels import movie_frames
+from ontogeny.gui import dialogs
+from ontogeny.gui.drawing import draw_once
+from ontogeny.gui.layers import ROLE, source_of
+from ontogeny.gui.plots import FIGURES, MOVIES, FigureWindow
+from ontogeny.gui.widgets import column, grid, heading
+from ontogeny.io.sheets import read_known_times, read_sheet
+from ontogeny.io.write_images import write_movie
+from ontogeny.ordering.sheet import check_against
+from ontogeny.ordering.transforms import register_points
+from ontogeny.ordering.views import average_stack, registered_stack, variability_stack
+from ontogeny.progress import Progress
+
+if TYPE_CHECKING:
+    from ontogeny.gui.ordering.dock import OrderDock
+
+TABLES = "Tables (*.csv *.tsv *.txt)"
+
+
+class UsePage(QWidget):
+    def __init__(self, dock: "OrderDock") -> None:
+        super().__init__()
+        self.dock, self.session, action = dock, dock.session, dock.action
+        column(
+            heading("Add what you know"),
+            grid(
+                action(
+                    "Known times…",
+                    "A table with the columns name and time. It also sets the direction.",
+                    self._known_times,
+                ),
+                action(
+                    "Sample sheet…",
+                    "Genotype, batch or expert stage, joined by name and checked against the order.",
+                    self._sheet,
+                ),
+            ),
+            heading("Measure"),
+            grid(
+                action("Heat map: rim", "Intensity around the rim, by time.", lambda: self._profile(None)),
+                action("Heat map: line…", "Intensity along a line that you draw on the ordered images.", self._line),
+                action("Variability", "The standard deviation around the average trajectory.", self._variability),
+                action(
+                    "Apply to layer…",
+                    "Register and order other images, labels or points of these snapshots.",
+                    self._apply,
+                ),
+            ),
+            heading("Export"),
+            grid(
+                action("All results…", "Stacks, table, report and project, in one folder.", dock.export_results),
+                action("Report…", "One page: contact sheet, diagnostics and settings.", self._report),
+                action("Ordered movie…", "", lambda: self._movie("ordered", registered_stack)),
+                action("Average movie…", "", lambda: self._movie("average", average_stack)),
+                action("Variability movie…", "", lambda: self._movie("variability", variability_stack)),
+            ),
+            into=self,
+        )
+
+    def _known_times(self) -> None:
+        names = self.session.ordering.table["name"].tolist()
+        if path := dialogs.open_file(self, "Known times", TABLES):
+            self.session.fix(lambda ordering: ordering.with_known_times(read_known_times(path, names)))
+            self.session.say("Every image now has a time.")
+
+    def _sheet(self) -> None:
+        project, names = self.session.current(to_edit=True), self.session.ordering.table["name"].tolist()
+        if path := dialogs.open_file(self, "Sample sheet", TABLES):
+            project.table = sheet = read_sheet(path, names)
+            self.session.touch()
+            self.dock.tabs.setCurrentIndex(0)
+            self.session.say(f"The sheet has rows for {sheet.notna().any(axis=1).sum()} of {len(names)} images.")
+
+    def _line(self) -> None:
+        self.session.show_raw(False)
+        draw_once(
+            self.session, self.session.images(), "add_line", "Drag a line across the ordered image.", self._profile
+        )
+
+    def _profile(self, line: np.ndarray | None) -> None:
+        ordering, stack = self.session.ordering, self.session.images().stack
+        label = "degrees around the rim, from the bottom" if line is None else f"distance along the line ({stack.unit})"
+
+        def work(progress: Progress) -> tuple[Any, Any]:
+            from ontogeny.figures.ordering import heat_map
+            from ontogeny.ordering.profiles import measure_profiles
+
+            table = measure_profiles(stack, ordering, line=line, progress=progress)
+            return heat_map(table, smoothing=ordering.settings.smoothing, position_label=label), table
+
+        self.session.run(work, lambda made: FigureWindow(self, self.session, "heat map", *made))
+
+    def _variability(self) -> None:
+        self.session.show_derived("variability", self.session.images().stack, variability_stack, 2)
+        self.session.viewer.reset_view()
+
+    def _apply(self) -> None:
+        session, ordering, stack = self.session, self.session.ordering, self.session.images().stack
+        layers = [
+            one
+            for one in session.viewer.layers
+            if isinstance(one, Image | Labels | Points) and ROLE not in one.metadata
+        ]
+        answer = dialogs.choose(self, "Register and order:", [layer.name for layer in layers])
+        if answer is None:
+            return
+        layer = layers[answer]
+        if isinstance(layer, Points):
+            source = session.images()
+            world = (layer.data * layer.scale + layer.translate)[:, -len(source.scale) :]
+            if world.shape[1] != len(source.scale):
+                raise InputError("These points do not say which snapshot they are on.")
+            moved = register_points((world - source.translate) / source.scale, ordering, stack.frame_shape)
+            kept = moved[:, 0] >= 0
+            session.viewer.add_points(
+                moved[kept],
+                features=layer.features[kept],
+                size=layer.size[kept],
+                name=f"ordered {layer.name}",
+                **source.placement,
+            )
+            return
+        other = source_of([layer], "N").stack
+        if other.frame_shape[2:] != stack.frame_shape[2:]:
+            raise InputError(
+                f"'{layer.name}' is {other.frame_shape[2:]} pixels; the snapshots are {stack.frame_shape[2:]}."
+            )
+        view = partial(registered_stack, labels=isinstance(layer, Labels))
+        session.show_derived(f"ordered {layer.name}", other, view, 0, labels=isinstance(layer, Labels))
+        layer.visible = False
+
+    def _report(self) -> None:
+        ordering, source, sheet = self.session.ordering, self.session.source, self.session.current().table
+
+        def write(path: Any, _: Progress) -> None:
+            from ontogeny.figures.reports import ordering_report
+            from ontogeny.io.write_figure import write_figure
+
+            write_figure(
+                ordering_report(ordering, source and source.stack, check_against(ordering, sheet)[1]),
+                path,
+                overwrite=True,
+            )
+
+        self.dock.export("Save the report", "report.pdf", FIGURES, write)
+
+    def _movie(self, name: str, view: Any) -> None:
+        ordering = self.session.ordering
+        stack, rows = view(self.session.images().stack, ordering), ordering.table.iloc[ordering.order]
+        captions = (
+            [f"time {time:.3g}" for time in rows["time"]] if "time" in rows else [f"rank {r}" for r in rows["rank"]]
+        )
+        self.dock.export(
+            "Save the movie",
+            f"{name}.mp4",
+            MOVIES,
+            lambda path, progress: write_movie(
+                movie_frames(stack, captions=captions, progress=progress), path, overwrite=True
+            ),
+        )

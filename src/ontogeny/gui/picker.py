@@ -1,0 +1,159 @@
+"""Choose the images for a job: a layer, or a file that is opened with its axes and calibration."""
+
+from pathlib import Path
+from typing import Any
+
+from napari.layers import Image
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QWidget
+
+from ontogeny.errors import InputError
+from ontogeny.figures.pixels import display_limits
+from ontogeny.gui import dialogs
+from ontogeny.gui.layers import ROLE, SOURCE, Source, show_images, shown_axes, source_of
+from ontogeny.gui.session import Session
+from ontogeny.gui.widgets import column, note, row
+from ontogeny.io.images import READERS, open_images, open_positions, position_name
+from ontogeny.stack import AXIS_LETTERS, Stack, as_stack
+
+AXIS_WORDS = {"N": "snapshots", "T": "frames", "C": "channels", "Z": "slices"}
+
+
+def narrow_combo(tip: str) -> QComboBox:
+    combo = QComboBox(toolTip=tip, minimumContentsLength=8)
+    combo.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    return combo
+
+
+class SourcePicker(QWidget):
+    changed = Signal()
+
+    def __init__(self, session: Session, lead: str) -> None:
+        super().__init__()
+        self.session, self.viewer, self.lead = session, session.viewer, lead
+        self._entries: list[list[Any]] = []
+        self.layer = narrow_combo("The images to work on.")
+        self.axes = QLineEdit(toolTip=f"One letter per axis: {AXIS_LETTERS}. Change them if they are wrong.")
+        self.axes.setFixedWidth(64)
+        self.summary = note()
+        self.open_button = QPushButton("Open", toolTip="Open images with their axes, calibration and names.")
+        menu = QMenu(self)
+        menu.addAction("File…", lambda: self.open(dialogs.open_file(self, "Open images", _patterns())))
+        menu.addAction("Folder or OME-Zarr…", lambda: self.open(dialogs.open_folder(self, "Open a folder of images")))
+        self.open_button.setMenu(menu)
+        column(row(self.layer, self.open_button, stretch=0), row("Axes", self.axes, self.summary, stretch=2), into=self)
+        self.layer.currentIndexChanged.connect(self._picked)
+        self.axes.editingFinished.connect(self._describe)
+        for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
+            session.connect_while(self, event, self._list_layers)
+        self._list_layers()
+
+    @property
+    def layers(self) -> list[Any]:
+        return self._entries[self.layer.currentIndex()] if self.layer.count() else []
+
+    def source(self) -> Source:
+        if not self.layers:
+            raise InputError("Open some images first, or try File > Open Sample > Ontogeny.")
+        source = source_of(self.layers, self.lead, self.axes.text().strip().upper() or None)
+        return source._replace(stack=as_stack(source.stack, self.lead))
+
+    def source_on_show(self) -> Source:
+        """`source`, shown again if results would not line up with its layer, as when channels are on a slider."""
+        source, layer = self.source(), self.layers[0]
+        shown = layer.metadata[SOURCE].stack.axes if SOURCE in layer.metadata else None
+        own = self.axes.text().strip().upper()[: layer.ndim].replace("N", "T")
+        if shown == self.axes.text().strip().upper() or (shown is None and own == shown_axes(source.stack)):
+            return source
+        stale = [
+            other
+            for other in self.viewer.layers
+            if SOURCE in other.metadata and other.metadata[SOURCE] is layer.metadata.get(SOURCE)
+        ]
+        layer.visible = False
+        for other in stale:
+            self.viewer.layers.remove(other)
+        show_images(self.viewer, source, "")
+        return source
+
+    def open(self, path: Path | None) -> None:
+        if path is not None:
+            self.session.run(lambda _: open_positions(path), lambda stacks: self._opened(path, stacks))
+
+    def _opened(self, path: Path, stacks: list[Stack]) -> None:
+        position = None
+        if len(stacks) > 1 and any(len(stack) > 1 or self.lead == "T" for stack in stacks):
+            names = [
+                f"{index}: {position_name(stack)} {stack.axes} {stack.data.shape}" for index, stack in enumerate(stacks)
+            ]
+            together = ["All of them, as one stack"] * all(stack.size("T") == 1 for stack in stacks)
+            answer = dialogs.choose(self, f"{path.name} has {len(stacks)} positions. Open:", together + names)
+            if answer is None:
+                return
+            position = None if answer < len(together) else answer - len(together)
+
+        def load(_: object) -> tuple[Stack, Any]:
+            stack = as_stack(stacks[0] if len(stacks) == 1 else open_images(path, position=position), self.lead)
+            return stack, display_limits(stack)
+
+        self.session.run(load, lambda loaded: self.session.show_input(Source.of(path.stem, loaded[0]), loaded[1]))
+
+    def _list_layers(self, event: Any = None) -> None:
+        images = [layer for layer in self.viewer.layers if isinstance(layer, Image) and ROLE not in layer.metadata]
+        ours = {id(layer.metadata[SOURCE]): layer for layer in images if SOURCE in layer.metadata}
+        plain = [layer for layer in images if SOURCE not in layer.metadata]
+        alike: dict[tuple[int, ...], list[Any]] = {}
+        for layer in plain:
+            alike.setdefault(tuple(layer.data.shape), []).append(layer)
+        entries = [[layer] for layer in [*ours.values(), *plain]] + [
+            g for g in alike.values() if len(g) > 1 and not g[0].rgb
+        ]
+        added = event is not None and event.type == "inserted" and [event.value] in entries
+        wanted, before = [event.value] if added else self.layers, self.layers
+        self._entries = entries
+        self.layer.blockSignals(True)
+        self.layer.clear()
+        self.layer.addItems([_title(entry) for entry in entries])
+        self.layer.setCurrentIndex(
+            entries.index(wanted) if wanted in entries else min(len(ours) + len(plain), len(entries)) - 1
+        )
+        self.layer.blockSignals(False)
+        if self.layers != before or not entries:
+            self._picked()
+
+    def _picked(self) -> None:
+        self.axes.clear()
+        self._describe()
+
+    def _describe(self) -> None:
+        try:
+            if self.layers and not self.axes.text().strip():
+                self.axes.setText(as_stack(source_of(self.layers[:1], self.lead).stack, self.lead).axes)
+            guessed = (
+                bool(self.layers) and source_of(self.layers, self.lead).stack.guessed and not self.axes.isModified()
+            )
+            self.summary.setText(_summary(self.source().stack) + " These axes are a guess: please check." * guessed)
+        except InputError as error:
+            self.summary.setText(str(error))
+        self.changed.emit()
+
+
+def _title(layers: list[Any]) -> str:
+    if SOURCE in layers[0].metadata:
+        return str(layers[0].metadata[SOURCE].name)
+    return " + ".join(layer.name for layer in layers) + " (as channels)" * (len(layers) > 1)
+
+
+def _summary(stack: Stack) -> str:
+    counts = [f"{stack.size(axis)} {word}" for axis, word in AXIS_WORDS.items() if stack.size(axis) > 1]
+    pixel = f" of {stack.spacing['X']:.3g} {stack.unit}" if "X" in stack.spacing and stack.unit != "pixel" else ""
+    interval = (
+        [f"every {stack.spacing['T']:.3g} {stack.time_unit}"]
+        if "T" in stack.spacing and stack.time_unit != "frame"
+        else []
+    )
+    return ", ".join([*counts, f"{stack.size('X')} × {stack.size('Y')} px{pixel}", *interval]) + "."
+
+
+def _patterns() -> str:
+    return f"Images ({' '.join('*' + suffix for suffix in READERS)})"

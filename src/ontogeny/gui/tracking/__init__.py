@@ -1,0 +1,1 @@
+"""The "Track cells" dock, the canvas editor and the lineage tree."""

@@ -1,0 +1,138 @@
+"""Detection on the frame in view, as the settings or the example clicks change."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QCheckBox, QWidget
+
+from ontogeny.gui.layers import ROLE, Source, current_frame, layers_with, remove_layers
+from ontogeny.gui.runner import Runner
+from ontogeny.gui.widgets import column, grid, note
+from ontogeny.tracking.settings import TrackSettings
+
+if TYPE_CHECKING:
+    from ontogeny.gui.tracking.dock import TrackDock
+
+EXAMPLES = {1: ("example cells", "lime"), 0: ("example non-cells", "red")}
+
+
+class Preview(QWidget):
+    def __init__(self, dock: "TrackDock") -> None:
+        super().__init__()
+        self.dock, self.viewer = dock, dock.viewer
+        self.switch, self.found = (
+            QCheckBox("Preview", toolTip="Ring the cells that are found in the frame in view."),
+            note(),
+        )
+        self._runner, self._detector = Runner(), (None, None)
+        tip = (
+            "If the preview is poor, click the middle of about ten cells and a few other places. More clicks refine it."
+        )
+        marks = [
+            dock.action(text, tip, lambda kind=kind: self.mark(kind))
+            for kind, text in ((1, "Click cells"), (0, "Click non-cells"))
+        ]
+        column(grid(self.switch, self.found, *marks), into=self)
+        self._soon = QTimer(self, singleShot=True, interval=150, timeout=lambda: dock.session.attempt(self._detect))
+        for signal in (self.switch.toggled, dock.form.changed, dock.picker.changed):
+            signal.connect(self._ask)
+        dock.session.connect_while(self, self.viewer.dims.events.point, self._ask)
+        self._runner.failed.connect(dock.session.refuse)
+
+    def mark(self, kind: int) -> None:
+        layer = self._example_layer(kind, self.dock.picker.source_on_show())
+        self.viewer.layers.selection.active, layer.mode = layer, "add"
+        self.switch.setChecked(True)
+
+    def _example_layer(self, kind: int, source: Source) -> Any:
+        name, color = EXAMPLES[kind]
+        if not layers_with(self.viewer, name):
+            size = source.stack.size("X") / 60
+            layer = self.viewer.add_points(
+                ndim=len(source.scale),
+                name=name,
+                metadata={ROLE: name},
+                face_color=color,
+                size=size,
+                **source.placement,
+            )
+            self.dock.session.connect_while(self, layer.events.data, self._ask)
+        return layers_with(self.viewer, name)[0]
+
+    def examples(self) -> pd.DataFrame | None:
+        tables = [
+            pd.DataFrame(layer.data, columns=["t", *"zyx"[1 - layer.ndim :]]).assign(is_cell=kind)
+            for kind, (name, _) in EXAMPLES.items()
+            for layer in layers_with(self.viewer, name)
+            if len(layer.data)
+        ]
+        return pd.concat(tables, ignore_index=True).round({"t": 0}) if tables else None
+
+    def show_examples(self, examples: pd.DataFrame | None, source: Source | None) -> None:
+        """Replace the clicks with a project's."""
+        for kind, (name, _) in EXAMPLES.items():
+            remove_layers(self.viewer, name)
+            if examples is not None and source is not None:
+                rows = examples[examples.get("is_cell", pd.Series(1, examples.index)) == kind]
+                self._example_layer(kind, source).add(rows[["t", *"zyx"[1 - len(source.scale) :]]].to_numpy())
+
+    def _ask(self, *_: object) -> None:
+        self._soon.start()
+
+    def _detect(self) -> None:
+        if not self.switch.isChecked() or not self.dock.picker.layers:
+            remove_layers(self.viewer, "preview")
+            self.found.clear()
+            return
+        if self._runner.busy:
+            self._soon.start()
+            return
+        source, settings, examples = self.dock.picker.source_on_show(), self.dock.form.settings(), self.examples()
+        assert isinstance(settings, TrackSettings)
+        t = int(np.clip(current_frame(self.viewer, source.scale, source.translate), 0, len(source.stack) - 1))
+        asked = (
+            self.dock.picker.layers,
+            source.stack.axes,
+            settings,
+            None if examples is None else examples.to_numpy().tobytes(),
+        )
+
+        def work(_: object) -> tuple[Any, np.ndarray]:
+            from ontogeny.tracking.detection.detector import choose_detector
+            from ontogeny.tracking.pipeline import as_movie, click_rows
+
+            movie = as_movie(source.stack, None)
+            known, detector = self._detector
+            detector = detector if known == asked else choose_detector(movie, settings, click_rows(examples, movie))
+            cells = detector(movie.float_frame(t, detector.settings.channel)[0], t)
+            return detector, cells[cells["score"] > 0]
+
+        self._runner.start(work, lambda made: self._show(asked, source, *made))
+
+    def _show(self, asked: Any, source: Source, detector: Any, cells: np.ndarray) -> None:
+        self._detector = (asked, detector)
+        if not self.switch.isChecked():
+            return
+        active, data = (
+            self.viewer.layers.selection.active,
+            np.c_[cells["t"], cells["position"][:, 1 - len(source.scale) :]],
+        )
+        if [layer.ndim for layer in layers_with(self.viewer, "preview")] != [data.shape[1]]:
+            remove_layers(self.viewer, "preview")
+            style = {
+                "face_color": "transparent",
+                "border_color": "yellow",
+                "border_width": 0.08,
+                "projection_mode": "all",
+            }
+            self.viewer.add_points(
+                ndim=data.shape[1], name="preview", metadata={ROLE: "preview"}, **style, **source.placement
+            )
+        layer = layers_with(self.viewer, "preview")[0]
+        layer.data, layer.size = data, detector.settings.diameter
+        self.viewer.layers.selection.active = active
+        self.found.setText(f"{len(cells)} cells")
+        self.dock.form.show_chosen(detector.settings)
+        self.dock.session.say("")

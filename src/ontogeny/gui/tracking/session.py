@@ -1,0 +1,100 @@
+"""The lineage that a viewer is working on: its edits and its selection."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ontogeny.errors import EditError
+from ontogeny.gui.layers import Source
+from ontogeny.gui.session import Session
+from ontogeny.gui.tracking.canvas import Canvas
+from ontogeny.io.project import Project
+from ontogeny.lineage.edits import Edits
+from ontogeny.lineage.model import Lineage
+from ontogeny.stack import Stack
+from ontogeny.tracking.editor import Editor
+
+REMEMBERED = 3  # a division needs a mother and two daughters
+
+
+class TrackSession(Session):
+    job = "track"
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__(viewer)
+        self.selection: list[int] = []  # the last few cells that were picked, newest last
+        self.clone_of: int | None = None  # a cell to whose clone the views are limited
+        self.masks: Stack | None = None
+        self.measured: pd.DataFrame | None = None  # the tracks table with intensities, until the next edit
+        self._editor: Editor | None = None
+        self.canvas = Canvas(self)
+
+    @property
+    def lineage(self) -> Lineage:
+        result = self.current().result
+        assert isinstance(result, Lineage)
+        return result
+
+    def edit(self, gesture: Callable[[Edits], Any]) -> Any:
+        self.current(to_edit=True)
+        if self._editor is None or self._editor.lineage is not self.lineage:
+            self._editor = Editor(self.lineage)
+        steps = len(self.lineage.history.done)
+        outcome = gesture(self._editor)
+        done = self.lineage.history.done
+        self._edited(f"{done[-1].title}: done." if len(done) > steps else "Nothing changed.")
+        return outcome
+
+    def step_history(self, direction: int) -> None:
+        self.current(to_edit=True)
+        change = self.lineage.undo() if direction < 0 else self.lineage.redo()
+        self._edited(f"{change.title}: {'undone' if direction < 0 else 'redone'}.")
+
+    def _edited(self, message: str) -> None:
+        self.say(message)
+        self.show_result()
+        self.touch()
+
+    def adopt(
+        self, project: Project, source: Source | None, *, path: Path | None = None, continued: bool = False
+    ) -> None:
+        if not continued or (source is None) != (self.source is None):
+            self.canvas.clear()
+        if not continued:
+            self.selection, self.clone_of = [], None
+        super().adopt(project, source, path=path, continued=continued)
+
+    def show_result(self) -> None:
+        present = self.lineage.present
+        self.selection = [row for row in self.selection if row < len(present) and present[row]]
+        if self.clone_of is not None and not (self.clone_of < len(present) and present[self.clone_of]):
+            self.clone_of = None
+        self.measured = None
+        self.canvas.refresh()
+
+    def shown(self) -> np.ndarray:
+        """Which cells the views show."""
+        clones = self.lineage.cells["lineage_id"]
+        return self.lineage.present & (True if self.clone_of is None else clones == clones[self.clone_of])
+
+    def limit_to_clone(self, limited: bool) -> None:
+        self.clone_of = self.picked(1)[0] if limited else None
+        self.canvas.refresh()
+        self.changed.emit()
+
+    def select(self, *rows: int, reveal: bool = False) -> None:
+        self.selection = [*(row for row in self.selection if row not in rows), *rows][-REMEMBERED:]
+        if reveal:
+            self.canvas.reveal(rows[-1])
+        self.canvas.mark_selection()
+        self.selected.emit()
+
+    def picked(self, count: int) -> list[int]:
+        """The last `count` cells that were selected, oldest first."""
+        self.current()
+        if len(self.selection) < count:
+            raise EditError("Click a cell first." if count == 1 else f"Click {count} cells first, one after the other.")
+        return self.selection[-count:]

@@ -1,0 +1,77 @@
+"""Small builders that the docks share."""
+
+from collections.abc import Callable
+
+import numpy as np
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QImage, QPixmap
+from qtpy.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+
+
+def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
+    made = QPushButton(text)
+    made.setToolTip(tip)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def note(text: str = "") -> QLabel:
+    """Wrapped plain text: a file's name is never read as markup."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Minimum)
+    return label
+
+
+def heading(text: str) -> QLabel:
+    return QLabel(f"<b>{text}</b>")
+
+
+def row(*parts: QWidget | str, stretch: int | None = None) -> QWidget:
+    made = QWidget()
+    layout = QHBoxLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for index, part in enumerate(parts):
+        layout.addWidget(QLabel(part) if isinstance(part, str) else part, int(index == stretch))
+    return made
+
+
+def grid(*parts: QWidget, columns: int = 2) -> QWidget:
+    made = QWidget()
+    layout = QGridLayout(made)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(3)
+    for index, part in enumerate(parts):
+        layout.addWidget(part, *divmod(index, columns))
+    return made
+
+
+def column(*parts: QWidget, into: QWidget | None = None, top: bool = True) -> QWidget:
+    """Stack widgets. With `top`, spare room goes below them."""
+    made = into or QWidget()
+    layout = QVBoxLayout(made)
+    layout.setContentsMargins(2, 2, 2, 2)
+    layout.setSpacing(4)
+    for part in parts:
+        layout.addWidget(part)
+    if top:
+        layout.addStretch()
+    return made
+
+
+def page(*parts: QWidget) -> QScrollArea:
+    """A column that scrolls, so that no dock outgrows a small screen."""
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setWidget(column(*parts))
+    return area
+
+
+def as_pixmap(rgb: np.ndarray) -> QPixmap:
+    rgb = np.ascontiguousarray(rgb)
+    return QPixmap.fromImage(
+        QImage(rgb.data, rgb.shape[1], rgb.shape[0], rgb.strides[0], QImage.Format.Format_RGB888).copy()
+    )

@@ -1,0 +1,1 @@
+"""The track formats of other programs, and our own table."""
