@@ -55,9 +55,7 @@ def batch(options: Namespace) -> int:
     write_table(pd.DataFrame(sorted(failures.items()), columns=["input", "error"]), out / "failed.csv", overwrite=True)
     for name, error in sorted(failures.items()):
         print(f"Failed: {name}: {error}", file=sys.stderr)
-    print(
-        f"{len(finished)} done ({len(tasks) - len(pending)} from before), {len(failures)} failed. Wrote {out / 'pooled.csv'}"
-    )
+    print(f"{len(finished)} done ({len(tasks) - len(pending)} from before), {len(failures)} failed. Wrote {out}")
     return 1 if failures else 0
 
 

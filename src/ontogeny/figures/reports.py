@@ -19,7 +19,7 @@ A4 = (8.27, 11.69)
 LARGEST_CLONES = 12
 ORDERING_METHOD = (
     "Method: after Dsilva et al. (2015), Temporal ordering and registration of images in studies of developmental "
-    "dynamics, Development 142."
+    "dynamics, Development, doi:10.1242/dev.119396."
 )
 LINEAGE_METHOD = "Method: after Jachowski and Ranganath, Automatic construction of cell genealogical histories."
 

@@ -21,7 +21,7 @@ from ontogeny.progress import Progress
 from ontogeny.stack import Stack
 
 PROJECT = "Ontogeny project (*.ontogeny)"
-WIDTH = 300
+WIDTH = 320
 
 
 class JobDock(QWidget):

@@ -5,7 +5,7 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QFormLayout, QMenu, QPushButton, QWidget
+from qtpy.QtWidgets import QFormLayout, QMenu, QPushButton, QSizePolicy, QWidget
 from superqt import QCollapsible
 
 from ontogeny.gui import dialogs
@@ -72,7 +72,9 @@ class SettingsForm(QWidget):
             layout = QFormLayout(holder)
             layout.setContentsMargins(0, 0, 0, 0)
             layout.setVerticalSpacing(3)
+            layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
             for name in names:
+                self.fields[name].native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
                 layout.addRow(name.replace("_", " ").capitalize(), self.fields[name].native)
                 for widget in (self.fields[name].native, layout.labelForField(self.fields[name].native)):
                     widget.setToolTip(f"<p>{self.kind.options()[name].help}</p>")

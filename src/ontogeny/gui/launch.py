@@ -3,8 +3,8 @@
 from typing import Any
 
 import napari
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDockWidget
+from qtpy.QtCore import QEvent, Qt
+from qtpy.QtWidgets import QApplication, QDockWidget
 
 from ontogeny.gui.layers import sample_source, show_images
 
@@ -32,10 +32,13 @@ def open_dock(viewer: Any, name: str) -> Any:
     return widget
 
 
-def open_companion(viewer: Any, name: str) -> None:
-    """Open the tree or the inspector, where there is a window to put it in."""
+def open_companion(viewer: Any, name: str, refit: bool = True) -> None:
+    """Open the tree or the inspector, where there is a window to put it in. It takes room from the canvas."""
     if isinstance(viewer, napari.Viewer):
         open_dock(viewer, name)
+        if refit:
+            QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+            viewer.reset_view()
 
 
 def start_demo(viewer: Any) -> None:

@@ -116,11 +116,11 @@ def image_options(source: Source, limits: np.ndarray | None = None) -> list[dict
             "name": f"{source.name} {channel}" if several else source.name,
             "colormap": "gray" if color == "#ffffff" else color,
             "contrast_limits": limit.tolist(),
-            "blending": "additive" if several else "translucent",
+            "blending": "additive" if index else "translucent_no_depth",
             "rgb": False,
             **source.placement,
         }
-        for channel, color, limit in zip(stack.channel_names, channel_colors(stack), limits)
+        for index, (channel, color, limit) in enumerate(zip(stack.channel_names, channel_colors(stack), limits))
     ]
 
 

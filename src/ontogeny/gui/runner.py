@@ -19,7 +19,7 @@ def explain(error: BaseException) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Crop or bin the images."
     logging.getLogger("ontogeny").error("Unexpected failure", exc_info=error)
-    return f"Something went wrong ({type(error).__name__}: {error}). Your work is unchanged."
+    return f"Something went wrong ({type(error).__name__}: {error})."
 
 
 class Runner(QObject):

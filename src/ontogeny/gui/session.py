@@ -110,8 +110,11 @@ class Session(QObject):
             self.flush()
             self.path, self.autosave_path = path, new_autosave_path(self.job)
         self.project, self.source = project, source
-        self.show_result()
-        self.touch() if continued else self.changed.emit()
+        if continued:
+            self.touch()
+        else:
+            self.show_result()
+            self.changed.emit()
 
     def show_result(self) -> None:
         """Add or update the result's layers."""
@@ -122,6 +125,7 @@ class Session(QObject):
         self._unsaved = True
         if not self._autosave.isActive():
             self._autosave.start()
+        self.show_result()
         self.changed.emit()
 
     def snapshot(self) -> Project:

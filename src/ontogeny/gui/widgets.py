@@ -57,7 +57,7 @@ def column(*parts: QWidget, into: QWidget | None = None, top: bool = True) -> QW
     for part in parts:
         layout.addWidget(part)
     if top:
-        layout.addStretch()
+        layout.setAlignment(Qt.AlignmentFlag.AlignTop)
     return made
 
 
@@ -67,6 +67,7 @@ def page(*parts: QWidget) -> QScrollArea:
     area.setWidgetResizable(True)
     area.setFrameShape(QScrollArea.Shape.NoFrame)
     area.setWidget(column(*parts))
+    area.widget().layout().addStretch(1)
     return area
 
 

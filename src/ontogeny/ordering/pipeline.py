@@ -51,7 +51,7 @@ def order_snapshots(
     stack = as_snapshots(images, axes)
     corrections = previous.corrections if previous else Corrections()
     thumbnails = read_thumbnails(stack, chosen, corrections.outlines, progress)
-    canonical = np.array(sorted(range(len(stack)), key=lambda index: thumbnails[index].fingerprint))
+    canonical = np.argsort([thumbnail.fingerprint.hex() for thumbnail in thumbnails], kind="stable")
     thumbnails = [thumbnails[index] for index in canonical]
     blank = np.array([thumbnail.is_blank for thumbnail in thumbnails])
     usable = ~blank & ~np.isin(stack.image_names, corrections.excluded)[canonical]

@@ -96,8 +96,8 @@ def from_points(points: pd.DataFrame, movie: Stack | None, settings: TrackSettin
     beyond = (cells["position"] < -diameter) | (cells["position"] > extent + diameter)
     if cells["t"].min() < 0 or cells["t"].max() >= len(movie) or beyond.any(axis=1).mean() > 0.1:
         raise InputError(
-            f"The points do not fit the movie, which has frames 0 to {len(movie) - 1} and (Z, Y, X) {tuple(extent.tolist())}. "
-            "Give t from 0, and positions in pixels."
+            f"The points do not fit the movie, which has frames 0 to {len(movie) - 1} and (Z, Y, X) "
+            f"{movie.frame_shape[1:]}. Give t from 0, and positions in pixels."
         )
     order = np.argsort(cells["t"], kind="stable")
     bounds = np.searchsorted(cells["t"][order], np.arange(len(movie) + 1))

@@ -84,7 +84,6 @@ class OrderDock(JobDock):
             )
             self.session.say("")
             open_companion(self.viewer, INSPECT)
-            self.viewer.reset_view()
 
         self.session.run(work, finish)
 

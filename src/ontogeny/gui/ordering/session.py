@@ -51,7 +51,6 @@ class OrderSession(Session):
 
     def _fixed(self) -> None:
         self.say("")
-        self.show_result()
         self.touch()
 
     def select(self, image: int) -> None:

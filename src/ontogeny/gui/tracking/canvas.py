@@ -73,11 +73,9 @@ class Canvas:
     def _write_points(self, data: np.ndarray, options: dict[str, Any]) -> None:
         layer = self.points
         layer.selected_data = set()
-        with layer._block_refresh():  # each assignment would draw the layer again
-            layer.data = data
-            for name, value in options.items() if len(data) else ():
-                setattr(layer, name, value)
-        layer.refresh()
+        layer.data = data
+        for name, value in options.items() if len(data) else ():
+            setattr(layer, name, value)
 
     def _add_layers(self, data: np.ndarray, options: dict[str, Any]) -> None:
         self.clear()
@@ -141,12 +139,10 @@ class Canvas:
         if not len(data):  # a Tracks layer cannot be empty
             remove_layers(self.viewer, "tracks")
         elif layers:
-            with layers[0]._block_refresh():
-                layers[0].color_by = "track_id"
-                layers[0].data = data
-                for name, value in options.items():
-                    setattr(layers[0], name, value)
-            layers[0].refresh()
+            layers[0].color_by = "track_id"
+            layers[0].data = data
+            for name, value in options.items():
+                setattr(layers[0], name, value)
         else:
             metadata = {ROLE: "tracks", LINEAGE: lambda: session.lineage}
             self.viewer.add_tracks(
@@ -169,13 +165,11 @@ class Canvas:
         selection, track = np.array(self.session.selection, int), self.session.lineage.cells["track_id"]
         along = self.rows[track[self.rows] == track[selection[-1]]] if len(selection) else selection
         rows = np.r_[selection[:-1], along]
-        with layer._block_refresh():
-            layer.data = coordinates(self.session.lineage, rows)
-            if len(rows):
-                layer.border_color = np.where(
-                    np.arange(len(rows))[:, None] < len(selection) - 1, [1, 1, 1, 0.7], [1, 0.6, 0, 1]
-                )
-        layer.refresh()
+        layer.data = coordinates(self.session.lineage, rows)
+        if len(rows):
+            layer.border_color = np.where(
+                np.arange(len(rows))[:, None] < len(selection) - 1, [1, 1, 1, 0.7], [1, 0.6, 0, 1]
+            )
 
     def reveal(self, row: int, zoom: bool = False) -> None:
         """Go to a cell's frame and slice, and centre it."""

@@ -133,7 +133,7 @@ class TrackDock(JobDock):
     def _adopt(self, project: Project, source: Source | None, continued: bool) -> None:
         self.session.adopt(project, source, continued=continued)
         self.session.say("")
-        open_companion(self.viewer, TREE)
+        open_companion(self.viewer, TREE, refit=not continued)
 
     def open_project(self, *arguments: Any, **options: Any) -> None:
         before = self.session.project

@@ -55,7 +55,6 @@ class TrackSession(Session):
 
     def _edited(self, message: str) -> None:
         self.say(message)
-        self.show_result()
         self.touch()
 
     def adopt(

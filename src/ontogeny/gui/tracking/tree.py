@@ -18,7 +18,7 @@ from ontogeny.lineage.layout import tree_layout, tree_segments
 from ontogeny.lineage.tables import cells_table, track_spans, tracks_table
 
 PLAIN = ("lineage_id", "generation", "fate", "cycle_time", "checked")  # need no measurement of each frame
-DOUBTFUL, MOST_MARKS = 0.7, 2000
+DOUBTFUL, MOST_MARKS = 0.5, 300
 SHADES = 16  # per colour component: branches of one shade are one plot item, which is what keeps panning smooth
 
 

@@ -100,10 +100,7 @@ def _basins(height: np.ndarray, inside: np.ndarray) -> tuple[tuple[np.ndarray, .
     padded = np.pad(np.where(inside, height, -1), 1, constant_values=-1)
     flat = np.flatnonzero(padded >= 0)
     strides = np.array(padded.strides) // padded.itemsize
-    shifts = (
-        np.array([step for step in itertools.product((0,) if len(height) == 1 else (0, -1, 1), (0, -1, 1), (0, -1, 1))])
-        @ strides
-    )
+    shifts = np.array([*itertools.product((0,) if len(height) == 1 else (0, -1, 1), (0, -1, 1), (0, -1, 1))]) @ strides
     values = padded.ravel()
     row_of = np.full(padded.size, -1, np.int32)
     row_of[flat] = np.arange(len(flat))
