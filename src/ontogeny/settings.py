@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from ontogeny.errors import InputError
@@ -76,6 +76,9 @@ class Settings:
             hint = f"Did you mean '{close[0]}'?" if close else f"The settings are: {', '.join(cls.options())}."
             raise InputError(f"There is no setting named '{name}'. {hint}")
         return cls(**named)
+
+    def changed(self, values: Mapping[str, Any]) -> Self:
+        return replace(self, **values)
 
     def as_mapping(self) -> dict[str, Any]:
         """The settings that have a value."""

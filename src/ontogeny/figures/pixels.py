@@ -1,6 +1,7 @@
 """Frames as colour pictures, and movies of them with a scale bar and a clock."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -68,7 +69,7 @@ def movie_frames(
         if tracks is not None and t in rows_in:
             recent = np.concatenate([rows_in[past] for past in range(t - TRAIL, t + 1) if past in rows_in])
             _draw_tracks(pen, tracks.iloc[recent], t, zoom)
-        outlined = {"font": font, "fill": "white", "stroke_width": 1, "stroke_fill": "black"}
+        outlined: dict[str, Any] = {"font": font, "fill": "white", "stroke_width": 1, "stroke_fill": "black"}
         pen.text((margin, margin), captions[t] if captions else _clock(calibration, t), **outlined)
         right, bottom = picture.width - margin, picture.height - margin
         pen.rectangle(

@@ -38,7 +38,7 @@ class JobDock(QWidget):
             ("Open…", lambda: self.open_project(dialogs.open_file(self, "Open a project", PROJECT))),
             ("Save as…", lambda: self.save(None)),
             ("Find images…", self.find_images),
-            ("Show the result's layers", lambda: session.current() and session.show_result()),
+            ("Show the result's layers", self._show_layers),
             ("Discard autosaved work…", self._discard),
         ):
             menu.addAction(text, lambda act=act: session.attempt(act))
@@ -179,6 +179,11 @@ class JobDock(QWidget):
         found = recoverable(self.session.job, self.session.autosave_path)
         self._recovery.setVisible(bool(found))
         self._recovery.setText(f"Recover unsaved work of {saved_at(found[0])}" if found else "")
+
+    def _show_layers(self) -> None:
+        self.session.current()
+        self.session.show_result()
+        self.session.changed.emit()
 
     def _offer_channels(self) -> None:
         with contextlib.suppress(InputError):  # the picker says what is wrong

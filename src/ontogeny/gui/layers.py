@@ -78,11 +78,11 @@ def source_of(layers: Sequence[Any], lead: str, axes: str | None = None) -> Sour
         stack = replace(stack, data=data, axes=lead + "CZYX", source="")
     colors = tuple(one.colormap.name for one in layers) if isinstance(layer, Image) else ()
     stack = replace(stack, channels=RGB if rgb else tuple(one.name for one in layers), colors=RGB if rgb else colors)
-    scale, translate, units = (
-        tuple(values[dims[axis]] if axis in dims else default for axis in shown_axes(stack))
-        for values, default in ((layer.scale, 1.0), (layer.translate, 0.0), (layer.units, "pixel"))
-    )
-    return Source(layer.name, stack, scale, translate, units)
+
+    def along(values: Sequence[Any], default: Any) -> tuple[Any, ...]:
+        return tuple(values[dims[axis]] if axis in dims else default for axis in shown_axes(stack))
+
+    return Source(layer.name, stack, along(layer.scale, 1.0), along(layer.translate, 0.0), along(layer.units, "pixel"))
 
 
 def channel_data(stack: Stack) -> list[LazyFrames]:

@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -172,9 +172,8 @@ def _ordering(facts: dict[str, Any], arrays: Arrays) -> Ordering:
 
 def _corrections(saved: dict[str, Any]) -> Corrections:
     poses = {name: tuple(pose) for name, pose in saved["poses"].items()}
-    return Corrections(
-        **saved | {"poses": poses, "moves": tuple(map(tuple, saved["moves"])), "excluded": tuple(saved["excluded"])}
-    )
+    corrections = Corrections(**saved)
+    return replace(corrections, poses=poses, moves=tuple(map(tuple, saved["moves"])), excluded=tuple(saved["excluded"]))
 
 
 def _lineage_parts(lineage: Lineage) -> tuple[dict[str, Any], Arrays]:

@@ -24,13 +24,13 @@ def choose(sample: list[Thumbnail], settings: OrderSettings) -> OrderSettings:
     chosen = {"align_channels": channels, "order_channels": channels, "centre": settings.task != "order"}
     defaults = OrderSettings(blur=(0.025,), weights=(1.0,) * len(channels), kernel_scale=0.55)
     if sample[0].levels.shape[2] == 1:
-        return replace(defaults, **chosen | {"blur": (0.01,), "centre": False} | given)
+        return defaults.changed(chosen | {"blur": (0.01,), "centre": False} | given)
     views = np.array([thumbnail.pixels.mean(axis=1) for thumbnail in sample]).swapaxes(0, 1)
     useful = tuple(c for c in channels if np.percentile([_structure(view) for view in views[c]], 75) > 0.25) or channels
     dark = tuple(c for c in useful if np.mean([specimen.is_brightfield(view) for view in views[c]]) > 0.5)
     dark = given.get("brightfield_channels", dark)
     chosen |= {"align_channels": useful, "order_channels": useful, "outline_channels": dark or useful}
-    draft = replace(defaults, **chosen | {"brightfield_channels": dark, "equalise_channels": ()} | given)
+    draft = defaults.changed(chosen | {"brightfield_channels": dark, "equalise_channels": ()} | given)
     glowing = [c for c in useful if c not in dark]
     if "equalise_channels" in given or not glowing:
         return draft

@@ -1,6 +1,5 @@
 """The preprocessing in the supplement of Dsilva et al. (2015). The defaults are theirs for live embryos."""
 
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -33,7 +32,7 @@ def choose(sample: list[Thumbnail], settings: OrderSettings) -> OrderSettings:
         kernel_scale=0.25,
         shortest_path=False,
     )
-    return replace(defaults, **{name: value for name, value in settings.as_mapping().items() if value != "auto"})
+    return defaults.changed({name: value for name, value in settings.as_mapping().items() if value != "auto"})
 
 
 def prepare(thumbnail: Thumbnail, settings: OrderSettings, white: np.ndarray) -> Tile:

@@ -35,7 +35,7 @@ def resample(
     for _ in steps(range(DRAWS), "Resampling", progress):
         kept = np.sort(rng.permutation(count)[: min(MAX_IMAGES, round(KEPT_SHARE * count))])
         donors = (kept + rng.integers(-count // 4, count // 4 + 1, len(kept))) % count
-        drawn = ordered[kept] + variation[donors] * rng.choice(np.float32([-0.7, 0.7]), (len(kept), 1))
+        drawn = ordered[kept] + variation[donors] * rng.choice(np.array([-0.7, 0.7], np.float32), (len(kept), 1))
         squared = plain_distances(drawn, drawn) ** 2 - slack[np.ix_(kept, kept)]
         weights = kernel(np.sqrt(np.maximum(squared, 0)), settings, rng.uniform(0.9, 1.3))
         again, before = diffusion_map(weights, 1)[1][:, 0], np.arange(len(kept))

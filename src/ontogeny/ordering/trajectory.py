@@ -38,14 +38,14 @@ def find_trajectory(
     open_roles: dict[str, Any] = {
         role: "nuisance" for role in ("size", "brightness") if getattr(settings, role) == "auto"
     }
-    arranged, on_shape = _fit(tiles, usable, replace(settings, **open_roles), progress)
+    arranged, on_shape = _fit(tiles, usable, settings.changed(open_roles), progress)
     small, large = np.percentile(amount[arranged.references], [5, 95])
     if name not in open_roles or large <= WIDE_RANGE * small:
         return arranged, on_shape
     follows_shape = abs(rank_agreement(amount[arranged.references], on_shape.time[arranged.references])) > 0.7
     if not follows_shape and on_shape.verdict.label != "no-trajectory":
         return arranged, on_shape
-    rearranged, with_cue = _fit(tiles, usable, replace(settings, **open_roles | {name: "signal"}), progress)
+    rearranged, with_cue = _fit(tiles, usable, settings.changed(open_roles | {name: "signal"}), progress)
     if follows_shape:
         return rearranged, with_cue
     if with_cue.verdict.label != "reliable":

@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    count: int
+    images: int
     trend: float  # share of the differences between images that their place in the order explains
     gap: float  # the widest break in the order, in usual distances between neighbours
     width: float  # extent of a second, independent direction, as a share of the first
@@ -39,7 +39,7 @@ def gather_evidence(distances: np.ndarray, coordinate: np.ndarray, stability: fl
     radius = np.hypot(coordinates[:, 0], coordinates[:, second])
     end = max(2, count // 12)
     return Evidence(
-        count=count,
+        images=count,
         trend=_trend(ordered),
         gap=gap,
         width=width,
@@ -58,8 +58,8 @@ def judge(evidence: Evidence) -> Verdict:
     ends_meet = evidence.join < 1.5 and evidence.closure < 0.85
     doubts = [
         (
-            evidence.count < FEWEST_IMAGES,
-            ("uncertain", f"{evidence.count} images are too few to check an order.", "Use at least 12."),
+            evidence.images < FEWEST_IMAGES,
+            ("uncertain", f"{evidence.images} images are too few to check an order.", "Use at least 12."),
         ),
         (
             evidence.trend < 0.12,

@@ -60,7 +60,7 @@ def _match(lineage: Lineage, found: np.ndarray, candidates: np.ndarray, preferre
     # The very same point as before is that cell, whatever lies near it.
     pairs = pairs[np.argsort(pairs["v"] + ~preferred[candidates[pairs["j"]]] * (pairs["v"] > 1e-9), kind="stable")]
     while len(pairs):
-        first = np.intersect1d(*(np.unique(pairs[end], return_index=True)[1] for end in "ij"))
+        first = np.intersect1d(np.unique(pairs["i"], return_index=True)[1], np.unique(pairs["j"], return_index=True)[1])
         rows[pairs["i"][first]] = candidates[pairs["j"][first]]
         pairs = pairs[(rows[pairs["i"]] < 0) & ~np.isin(pairs["j"], pairs["j"][first])]
     return rows

@@ -52,7 +52,10 @@ class Canvas:
             t, now = lineage.cells["t"][shown], int(np.clip(self.frame, *lineage.frames))
             reach = int(np.clip(WINDOW * (np.ptp(lineage.frames) + 1) / len(shown) / 2, 1, 100))
             shown, self._span = shown[np.abs(t - now) <= reach], (now - reach // 2, now + reach)
-        self.rows = shown
+        held = (
+            [index for index in self.points.selected_data if index < len(self.rows)] if self.points is not None else []
+        )
+        self.rows, held_rows = shown, self.rows[held]
         data, options = point_layer_data(lineage, shown)
         self._writing = True
         try:
@@ -60,6 +63,8 @@ class Canvas:
                 self._add_layers(data, options)
             else:
                 self._write_points(data, options)
+                if self.points.mode == "select":  # a point that was dragged stays in hand
+                    self.points.selected_data = set(np.flatnonzero(np.isin(shown, held_rows)).tolist())
                 self._tracks_soon.start()
         finally:
             self._writing = False

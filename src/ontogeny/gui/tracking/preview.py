@@ -1,5 +1,6 @@
 """Detection on the frame in view, as the settings or the example clicks change."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Preview(QWidget):
             "If the preview is poor, click the middle of about ten cells and a few other places. More clicks refine it."
         )
         marks = [
-            dock.action(text, tip, lambda kind=kind: self.mark(kind))
+            dock.action(text, tip, partial(self.mark, kind))
             for kind, text in ((1, "Click cells"), (0, "Click non-cells"))
         ]
         column(grid(self.switch, self.found, *marks), into=self)

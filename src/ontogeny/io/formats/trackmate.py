@@ -45,7 +45,7 @@ def read(file: Path) -> Lineage:
         raise InputError(
             "This is not a TrackMate session. Its 'Export tracks to XML' has no divisions: use Save instead."
         )
-    image = next((data.attrib for data in root.iter("ImageData")), {})
+    image: dict[str, str] = next((data.attrib for data in root.iter("ImageData")), {})
     z, y, x = (float(image.get(key, 1)) or 1.0 for key in STEPS)
     columns = ["ID", "FRAME", "POSITION_Z", "POSITION_Y", "POSITION_X", "POSITION_T", "RADIUS", "VISIBILITY", OUR_TRACK]
     spots = pd.DataFrame([[spot.get(key) for key in columns] for spot in model.iter("Spot")], columns=columns)

@@ -23,14 +23,14 @@ def propagate(events: Events, sweeps: int = 16) -> Beliefs:
     twins = np.flatnonzero(events.second >= 0)
     second = events.second[twins]
     # Each is the factor by which a cell scales an event: 1 over the weight of its other options.
-    from_first, from_second = np.ones(len(weight)), np.ones(len(twins))
+    from_source, from_first, from_second = np.ones(len(weight)), np.ones(len(weight)), np.ones(len(twins))
     total_in = np.ones(count)
     for sweep in range(sweeps):
         pull = weight * from_first
         pull[twins] *= from_second
         total_out = leave + np.bincount(source, pull, count)
         fresh = _share(total_out + drop / total_in, leave, source, pull)
-        from_source = np.sqrt(fresh * from_source) if sweep > 3 else fresh  # noqa: F821
+        from_source = np.sqrt(fresh * from_source) if sweep > 3 else fresh  # damped, against oscillation
         push = weight * from_source
         push_second = push[twins] * from_first[twins]
         push[twins] *= from_second

@@ -19,7 +19,7 @@ class Events(NamedTuple):
     drop: np.ndarray
 
     def only(self, kept: np.ndarray) -> "Events":
-        return Events(*(column[kept] for column in self[:4]), *self[4:])
+        return Events._make([*(column[kept] for column in self[:4]), *self[4:]])
 
     def parents(self, chosen: np.ndarray) -> np.ndarray:
         """Each cell's parent, given events that do not conflict."""

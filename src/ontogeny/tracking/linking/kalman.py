@@ -62,7 +62,7 @@ def _filter(scene: Scene, progress: Progress) -> np.ndarray:
 def _merge_tracks(scene: Scene, parent: np.ndarray, present: np.ndarray) -> np.ndarray:
     """Join each new track to the nearest in space and time: one that has ended goes on, one that has not divides."""
     starts = np.flatnonzero(present & (parent < 0) & (scene.t > scene.t.min()))
-    children, options = child_counts(parent), []
+    children, options = child_counts(parent), list[tuple[float, int, int]]()
     for back in range(1, MERGE_FRAMES + 1):
         distance, source = scene.nearest(starts, -back, 3, min(MERGE_REACH, scene.max_step))
         possible = (source >= 0) & present[source] & ((children[source] == 0) | (back == 1))
