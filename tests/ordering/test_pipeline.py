@@ -76,8 +76,8 @@ def test_channel_order_gain_and_uneven_light_do_not_matter(embryos):
 
 
 def test_brightfield_is_recognised():
-    images, truth = growing_discs(30, 80, 1)
-    ordering = order_snapshots(200 - 0.6 * images.data[:, 0, 0] - 20 * (images.data[:, 0, 0] > 20))
+    images, truth = growing_discs(30, 80, 10)
+    ordering = order_snapshots(200 - 0.8 * images.data[:, 0].max(axis=1))
     assert ordering.settings.brightfield_channels == (0,)
     assert rho(ordering, truth) > 0.9
 
@@ -173,8 +173,8 @@ def test_identical_images_have_no_trajectory(embryos):
 
 
 def test_pixel_sizes_are_brought_to_one():
-    images, truth = growing_discs(24, 64, 1)
-    planes, coarse = images.data[:, :, 0], np.arange(24) % 2 == 1
+    images, truth = growing_discs(24, 64, 10)
+    planes, coarse = images.data.max(axis=2), np.arange(24) % 2 == 1
     planes[coarse] = np.pad(
         ndimage.zoom(planes[coarse], (1, 1, 0.75, 0.75), order=1), [(0, 0)] * 2 + [(8, 8)] * 2, "edge"
     )

@@ -43,7 +43,7 @@ def test_edges_do_not_overshoot_labels_stay_labels_and_channels_stay_alike(row):
     moved = register_frame(step, row)
     assert np.array_equal(moved[0], moved[1])
     assert moved.dtype == step.dtype
-    assert moved == pytest.approx(register_frame(step.astype(float), row), abs=40)
+    assert moved == pytest.approx(register_frame(step.astype("f4"), row), abs=0.5)
     assert set(np.unique(register_frame(step // 65535 * np.int64(2**40), row, labels=True))) <= {0, 2**40}
 
 

@@ -128,7 +128,8 @@ def test_swap_and_follow():
 def test_a_cell_put_before_a_track_takes_its_id():
     lineage = track_cells(points=walkers().drop(index=[1, 4]), diameter=10)
     track = lineage.cells["track_id"][5]
-    assert lineage.cells["track_id"][Editor(lineage).follow(5, 1, (20.5, 51))] == track == lineage.cells["track_id"][5]
+    added = Editor(lineage).follow(5, 1, (20.5, 51))
+    assert lineage.cells["track_id"][[added, 5]].tolist() == [track, track]
 
 
 @pytest.mark.parametrize(("frames", "last"), [(-1, 1), (1, 3)])

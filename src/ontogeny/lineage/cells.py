@@ -92,13 +92,14 @@ def _ids(cells: np.ndarray, field: str, first: np.ndarray, present: np.ndarray) 
     old = np.ascontiguousarray(cells[field])
     starts = np.flatnonzero(present & (first == np.arange(len(cells))))
     starts = starts[np.lexsort((*cells["position"][starts].T[::-1], cells["t"][starts]))]
-    wanted = old[starts]
-    # A cell that was put before a track's start has no id yet, and takes that track's.
-    inherited = np.zeros(len(cells), old.dtype)
-    adopted = np.flatnonzero(present & (old > 0) & (old[first] == 0))
-    adopted = adopted[np.argsort(-cells["t"][adopted], kind="stable")]
-    inherited[first[adopted]] = old[adopted]
-    claims = np.r_[wanted, np.where(wanted == 0, inherited[starts], 0)]
+    # A track whose first cell is new, or was cut from another track, may still have its old id at its far end.
+    t, named = np.ascontiguousarray(cells["t"]), np.flatnonzero(present & (old > 0) & (old != old[first]))
+    named = named[np.argsort(t[named], kind="stable")]
+    latest = np.zeros(len(cells), old.dtype)
+    latest[first[named]] = old[named]
+    lost = np.ones(len(starts), bool)
+    lost[np.unique(old[starts], return_index=True)[1]] = False
+    claims = np.r_[old[starts], np.where(lost | (old[starts] == 0), latest[starts], 0)]
     won = np.zeros(len(claims), bool)
     won[np.unique(claims, return_index=True)[1]] = True
     ids = (claims * won).reshape(2, -1).sum(axis=0)

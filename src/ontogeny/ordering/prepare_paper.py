@@ -1,6 +1,5 @@
 """The preprocessing in the supplement of Dsilva et al. (2015). The defaults are theirs for live embryos."""
 
-
 import cv2
 import numpy as np
 from skimage.feature import canny

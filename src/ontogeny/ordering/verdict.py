@@ -71,7 +71,7 @@ def judge(evidence: Evidence) -> Verdict:
         ),
         (evidence.gap > 2.5, ("no-trajectory", "The images fall into separate groups with nothing between.", sheet)),
         (
-            evidence.trend > 0.6 and (ends_meet or (evidence.width > 0.75 and evidence.hollow > 0.75)),
+            (evidence.trend > 0.6 and ends_meet) or (evidence.width > 0.75 and evidence.hollow > 0.8),
             ("no-trajectory", "The images form a loop, which has no first or last.", "Order part of the cycle."),
         ),
         (

@@ -78,6 +78,7 @@ class ReviewPage(QWidget):
         row = int(self.entry["cell_id"])
         self.session.canvas.reveal(row, zoom=True)
         self.session.select(row)
+        self.session.say("")
         self._offer(choices_for(lineage, row, self.entry["kind"]))
         self.reason.setText(f"{lineage.describe(row).capitalize()}. {self.entry['reason']}")
         if self.session.source is not None:

@@ -22,21 +22,29 @@ def glows(planes: Sequence[np.ndarray]) -> bool:
         low, middle, high = np.percentile(detail[::2, ::2], [0.05, 30, 99.95])
         bright.append(high - middle)
         dark.append(middle - low)
-    return bool(np.sum(bright) > 2.5 * np.sum(dark))
+    lopsided = np.sum(bright) / (np.sum(dark) + 1e-30)
+    if 2.5 < lopsided < 8:  # bright rims and walls can outshine dark centres: see which kind of spot prevails
+        return _commonest_size([planes[-1]]) > _commonest_size([-planes[-1]])
+    return bool(lopsided >= 8)
 
 
 def estimate_diameter(planes: Sequence[np.ndarray], glowing: bool) -> float:
     """The width of the round things that carry most of the contrast, from peaks in scale space."""
-    best = (0.0, 0.0)
-    for polarity in (1,) if glowing else (1, -1):
-        sizes, weights = np.concatenate([_blobs(np.sqrt(p - p.min()) if glowing else polarity * p) for p in planes]).T
-        if len(sizes):
-            order = np.argsort(sizes)
-            typical = sizes[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]
-            best = max(best, (float(weights[np.abs(np.log(sizes / typical)) < 0.3].sum()), float(typical)))
-    if not best[0]:
+    views = [[np.sqrt(plane - plane.min()) for plane in planes]] if glowing else [list(planes), [-p for p in planes]]
+    support, size = max(map(_commonest_size, views))
+    if not support:
         raise InputError("No cells were found from which to estimate a diameter. Check the channel, or give one.")
-    return round(best[1] * (1 if glowing else RIM_FACTOR), 1)
+    return round(size * (1 if glowing else RIM_FACTOR), 1)
+
+
+def _commonest_size(planes: list[np.ndarray]) -> tuple[float, float]:
+    """The weight of the bright spots of the commonest size, and that size."""
+    sizes, weights = np.concatenate([_blobs(plane) for plane in planes]).T
+    if not len(sizes):
+        return 0.0, 0.0
+    order = np.argsort(sizes)
+    typical = sizes[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]
+    return float(weights[np.abs(np.log(sizes / typical)) < 0.3].sum()), float(typical)
 
 
 def _blobs(plane: np.ndarray) -> np.ndarray:

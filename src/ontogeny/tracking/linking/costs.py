@@ -111,7 +111,8 @@ def _unlinked_weights(scene: Scene, rates: Rates, steps: Part) -> tuple[np.ndarr
     best = np.full((2, len(scene)), rates.typical_move)
     for ends, weights in zip(steps[:2], best):
         np.maximum.at(weights, ends, steps[3])
-    return enter, leave, np.maximum(best.mean(axis=0) - SCORE_WEIGHT * (scene.score + 1), 3 * NEVER)
+    against = np.maximum(best.mean(axis=0) - SCORE_WEIGHT, enter + leave)
+    return enter, leave, np.maximum(against - SCORE_WEIGHT * scene.score, 3 * NEVER)
 
 
 def _gap_candidates(scene: Scene, wants: Beliefs, pace: float) -> list[Links]:

@@ -44,7 +44,7 @@ def link_scene(
         fitted = fit_model(scene, context, present, guess) if turn and model is None else guess
         events = weigh_events(scene, fitted, context, constraints)
         beliefs = propagate(events)
-        parent, present = _with_fixed(events.parents(beliefs.event > 0.5), constraints), beliefs.drop < 0.5
+        parent, present = _with_fixed(events.parents(_favourites(events, beliefs)), constraints), beliefs.drop < 0.5
     chosen, dropped, rounded = solve(events, beliefs, seconds, progress)
     parent = _with_fixed(events.parents(chosen), constraints)
     present = np.ones(len(scene), bool)
@@ -57,6 +57,19 @@ def assess(scene: Scene, parent: np.ndarray, present: np.ndarray) -> Solution:
     context = read_context(scene, parent)
     events = weigh_events(scene, fit_model(scene, context, present, first_model(scene)), context, None)
     return Solution(parent, present, *_confidence(events, propagate(_tempered(events)), parent))
+
+
+def _favourites(events: Events, beliefs: Beliefs) -> np.ndarray:
+    """The events that all their cells like best: a quick solution, even where no event is likelier than not."""
+    chosen = np.flatnonzero(beliefs.event > 0.05)
+    belief = beliefs.event[chosen] + 1e-9 * np.random.default_rng(0).random(len(chosen))  # breaks ties
+    source, first, second = (rows[chosen] for rows in events[:3])
+    best_out, best_in = np.maximum(beliefs.leave, beliefs.drop), np.r_[np.maximum(beliefs.enter, beliefs.drop), 0]
+    for best, rows in ((best_out, source), (best_in, first), (best_in, second)):
+        np.maximum.at(best, rows, belief)
+    return chosen[
+        (belief == best_out[source]) & (belief == best_in[first]) & ((second < 0) | (belief == best_in[second]))
+    ]
 
 
 def _tempered(events: Events) -> Events:
