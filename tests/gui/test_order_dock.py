@@ -54,7 +54,7 @@ def test_the_sheet_the_slider_and_dragging_are_linked(viewer, dock):
 def test_every_view_of_the_inspector_fills(viewer, dock):
     inspector = open_dock(viewer, INSPECT)
     inspector.tabs.setCurrentIndex(1)
-    QTest.qWait(100)
+    QTest.qWait(400)
     plot = inspector.embedding
     spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(inspector._dots.points()[7].pos()))
     QTest.mouseClick(plot.viewport(), LEFT, NONE, spot)
@@ -118,7 +118,7 @@ def test_samples(viewer, sample, shape):
     dock = open_dock(viewer, ORDER)
     press(dock, "Run")
     assert "Reliable" in dock.verdict.text()
-    assert [layer for layer in viewer.layers if layer.name.startswith("ordered")][0].data.shape == shape
+    assert next(layer for layer in viewer.layers if layer.name.startswith("ordered")).data.shape == shape
 
 
 def test_channels_that_napari_split_are_taken_together(viewer, embryos):

@@ -155,7 +155,7 @@ def test_masks_and_points_without_a_movie(viewer, tmp_path, answer):
     press(dock, "Run")
     assert np.unique(viewer.layers["tracked masks"].data[3]).tolist() == [0, 1, 2, 3]
     walkers(5).to_csv(tmp_path / "points.csv")
-    dock.open_points(tmp_path / "points.csv")
+    dock.inputs.open_points(tmp_path / "points.csv")
     press(dock, "Run")
     assert len(viewer.layers["cells"].data) == 15
 
@@ -254,3 +254,32 @@ def test_a_large_lineage_is_shown_a_window_at_a_time(viewer, monkeypatch):
         viewer.dims.set_current_step(0, t)
         shown = viewer.layers["cells"].data[:, 0]
         assert len(shown) <= 15 and (shown == t).sum() == 3
+
+
+def test_nothing_of_one_movie_carries_over_to_the_next(viewer, dock, answer):
+    pick(viewer, 0, (20, 20))
+    press(dock, "Delete track")
+    press(dock, "Click cells")
+    click(viewer, (20, 20))
+    viewer.add_labels(np.zeros((8, 72, 80), "u1"))
+    viewer.layers.remove("movie")
+    viewer.add_image(nuclei(walkers()), name="movie")
+    answer(confirm=False)
+    press(dock, "Run")
+    assert (len(dock.session.lineage), dock.session.lineage.settings.detector) == (24, "blobs")
+    assert "new project" in dock.message.text()
+
+
+def test_a_calibration_set_on_the_layer_is_saved(viewer, tmp_path, answer):
+    write_stack(Stack(nuclei(walkers()), "TYX"), tmp_path / "movie.tif")
+    (layer,) = viewer.open(tmp_path / "movie.tif")
+    layer.scale, layer.units = (2, 0.5, 0.5), ("min", "um", "um")
+    dock = open_dock(viewer, TRACK)
+    answer(save_file=tmp_path / "a.ontogeny")
+    press(dock, "Run")
+    press(dock, "Save")
+    viewer.layers.clear()
+    viewer.open(tmp_path / "a.ontogeny", plugin="napari-ontogeny")
+    press(dock, "Run")
+    scale = dock.session.lineage.calibration
+    assert (scale.spacing[2], scale.unit, scale.interval, scale.time_unit) == (0.5, "µm", 2, "min")

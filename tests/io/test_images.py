@@ -165,3 +165,9 @@ def test_a_real_czi(data):
     assert (stack.axes, stack.spacing["Z"]) == ("NZYX", pytest.approx(0.3))
     with czi.open_czi(str(path)) as file:
         assert np.array_equal(stack.frame(1)[0, 1], file.read(plane={"Z": 1}, scene=1)[..., 0])
+
+
+def test_a_file_per_channel_and_slice(tmp_path):
+    for t, z, c in np.ndindex(PIXELS.shape[:3]):
+        tifffile.imwrite(tmp_path / f"pos_t{t}_z{z}_ch0{c}.tif", PIXELS[t, z, c])
+    assert np.array_equal(open_images(tmp_path).data[:], PIXELS.swapaxes(1, 2))

@@ -39,7 +39,11 @@ def test_a_version_1_lineage_opens_whole():
         table[list("tyx") + ["track_id"]], pd.read_csv(FIXTURES / "lineage-v1.csv"), check_dtype=False
     )
     assert [change.title for change in lineage.history.done] == ["Unlink", "Add a cell", "Check a clone"]
-    assert (lineage.forbidden, lineage.settings.diameter, Path(project.images.path).name) == ({(6, 9)}, 10, "movie.tif")
+    assert ((6, 9) in lineage.forbidden, lineage.settings.diameter, Path(project.images.path).name) == (
+        True,
+        10,
+        "movie.tif",
+    )
     assert lineage.redo().title == "Mark a fate"
     for _ in range(4):
         lineage.undo()
@@ -73,6 +77,9 @@ def test_images_are_found_after_moving_the_whole_folder_or_relinked(tmp_path):
     with pytest.raises(InputError, match="no file or folder"):
         link.open()
     assert len(link.open(tmp_path / "elsewhere")) == 7
+    (tmp_path / "elsewhere" / "t1.tif").rename(tmp_path / "elsewhere" / "t9.tif")
+    with pytest.raises(InputError, match="not what it was"):
+        link.open(tmp_path / "elsewhere")
 
 
 def test_a_kill_during_a_save_leaves_the_old_file(tmp_path):

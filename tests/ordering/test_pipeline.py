@@ -207,3 +207,16 @@ def test_cancelling(embryos):
 
     with pytest.raises(Cancelled):
         order_snapshots(embryos.images, progress=cancel)
+
+
+def test_a_hot_pixel_and_a_speck_outside_the_specimen(embryos):
+    images = np.pad(embryos.images.data, [(0, 0), (0, 0), (16, 16), (16, 16)], "edge").astype(float)
+    images[:, :, 20, 110], images[:, :, 12:16, 14:18] = 5000, 200
+    assert rho(order_snapshots(images, axes="NCYX"), embryos.truth) > 0.97
+
+
+def test_an_order_that_follows_focus_is_not_reliable():
+    images, truth = embryo_sections(40, 96)
+    one = images.data[truth["time"].idxmin(), 0].astype(float)
+    blurred = np.array([ndimage.gaussian_filter(one, sigma) for sigma in RNG.uniform(0.3, 3, 40)])
+    assert order_snapshots(blurred + RNG.normal(0, 0.5, blurred.shape)).verdict.label != "reliable"

@@ -154,3 +154,15 @@ def test_ids_repeat_and_agree_between_table_and_masks():
 def test_bad_input_says_what_to_do(arguments, message):
     with pytest.raises(InputError, match=message):
         track_cells(**arguments)
+
+
+@pytest.mark.parametrize("trouble", ["black border", "noise", "noisy first channel"])
+def test_nuclei_despite(trouble):
+    movie, rng = nuclei(walkers()) + 500, np.random.default_rng(1)
+    if trouble == "black border":
+        movie[:, :6] = movie[:, :, -9:] = 0
+    elif trouble == "noise":
+        movie += rng.normal(0, 45, movie.shape)
+    else:
+        movie = np.stack([rng.normal(500, 50, movie.shape), movie], axis=1)
+    assert scores(track_cells(movie, diameter=10), walkers(), 3).link_errors == 0

@@ -170,3 +170,9 @@ def test_an_impossible_edit_is_refused_whole(edit, message):
         edit(Editor(lineage))
     assert same_cells(lineage.cells, family().cells)
     assert not lineage.forbidden and not lineage.history.done
+
+
+def test_a_cut_is_not_bridged_as_a_gap():
+    lineage = tracked_walkers()
+    Editor(lineage).unlink(12)
+    assert len(set(link_again(lineage).cells["track_id"][[0, 21]])) == 2

@@ -110,3 +110,9 @@ def test_a_step_just_past_the_limit_is_explained():
 def test_further_columns_are_carried_along():
     table = tracks_table(track_cells(points=walkers().assign(Marker=list("abc") * 8), diameter=10))
     assert table.groupby("track_id")["Marker"].agg(set).tolist() == [{"a"}, {"b"}, {"c"}]
+
+
+def test_frames_numbered_in_steps_of_five():
+    table = tracks_table(track_cells(points=walkers().eval("t = 5 * t + 2").drop(index=9), diameter=10))
+    assert table.groupby("track_id").size().tolist() == [8, 8, 8]
+    assert table[table["interpolated"]]["t"].tolist() == [17]

@@ -20,10 +20,12 @@ from ontogeny.ordering.timeline import place_snapshots
 from ontogeny.stack import Stack
 from ontogeny.tracking.pipeline import as_masks, as_movie, track_cells
 
+WRITTEN = ("ordered.ome.tif", "average.ome.tif", "tracked_masks.ome.tif", "project.ontogeny")
+
 
 def order(options: Namespace) -> None:
     settings = _settings(options, "order")
-    images = as_snapshots(_open(options.input, options), options.axes)
+    images = as_snapshots(_open(options.input, options), options.axes, allow_one=bool(options.onto))
     known = read_known_times(options.known_times, images.image_names) if options.known_times else {}
     sheet = read_sheet(options.sheet, images.image_names) if options.sheet else None
     with progress_bar(options.quiet) as progress:
@@ -53,9 +55,12 @@ def track(options: Namespace) -> None:
         summary = write_results(
             project, options.out, images=movie, masks=masks, overwrite=options.overwrite, progress=progress
         )
+    several = movie is not None and movie.size("C") > 1
+    channel = f" in channel {summary['settings']['channel']}" if several else ""
     lines = [
         f"{summary['cells']} cells in {summary['clones']} clones, with {summary['divisions']} divisions, at a diameter "
-        f"of {lineage.diameter:g}. {summary['places_to_review']} places to review: drop project.ontogeny on napari."
+        f"of {lineage.diameter:g}{channel}.",
+        f"Places to review: {summary['places_to_review']}. To correct them, drop project.ontogeny on napari.",
     ]
     if reference is not None:
         scores = compare_lineages(lineage, reference, radius=0.6 * lineage.diameter)
@@ -72,6 +77,13 @@ def convert(options: Namespace) -> None:
 def _settings(options: Namespace, job: str) -> dict[str, Any]:
     """Checked before any work is done, as is the output folder."""
     check_output_folder(options.out, options.overwrite)
+    for given in (options.input, getattr(options, "masks", None), getattr(options, "onto", None)):
+        if (
+            given
+            and options.out.resolve() in (given.resolve(), given.resolve().parent)
+            and (given.name in WRITTEN or given.is_dir())
+        ):
+            raise InputError(f"The results would be written over {given}. Choose another output folder.")
     flags = {name: value for name in JOBS[job].options() if (value := getattr(options, name)) is not None}
     settings = (read_settings(options.settings, job)[1] if options.settings else {}) | flags
     JOBS[job].from_mapping(settings)

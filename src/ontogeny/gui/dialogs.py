@@ -4,6 +4,8 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
+TABLES = "Tables (*.csv *.tsv *.txt)"
+
 
 def open_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     name = QFileDialog.getOpenFileName(parent, title, "", f"{kinds};;All files (*)" if kinds else "")[0]

@@ -10,11 +10,11 @@ from qtpy.QtWidgets import QMenu, QProgressBar, QPushButton, QTabWidget, QWidget
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
 from ontogeny.gui.form import SettingsForm
-from ontogeny.gui.layers import Source
+from ontogeny.gui.layers import Source, same_images, same_shape
 from ontogeny.gui.picker import SourcePicker
 from ontogeny.gui.session import Session
 from ontogeny.gui.widgets import button, column, note, page, row
-from ontogeny.io.autosave import recoverable, saved_at
+from ontogeny.io.autosave import describe, recoverable, saved_at
 from ontogeny.io.project import ImageLink, Project, open_project
 from ontogeny.lineage.model import Lineage
 from ontogeny.progress import Progress
@@ -65,7 +65,23 @@ class JobDock(QWidget):
 
     def action(self, text: str, tip: str, act: Callable[[], object]) -> QPushButton:
         """A button whose refusals are shown as messages."""
-        return button(text, tip, lambda: self.session.attempt(act))
+
+        def pressed() -> None:
+            self.session.say("")
+            self.session.attempt(act)
+
+        return button(text, tip, pressed)
+
+    def continues(self, source: Source | None) -> bool:
+        """Whether a run on `source` is another run of the current project. Where that is unclear, ask."""
+        project, known = self.session.project, self.session.source
+        if project is None or (source and known and not same_shape(source, known)):
+            return False
+        if source and known and same_images(source, known):
+            return True
+        return project.has_edits and dialogs.confirm(
+            self, "Is this the data that you corrected? Yes keeps the corrections."
+        )
 
     def add_page(self, title: str, *parts: QWidget) -> None:
         self.tabs.addTab(page(*parts), title)
@@ -135,9 +151,10 @@ class JobDock(QWidget):
             raise InputError(f"The project needs {needed} images, but these are {len(source.stack)}.")
         project.images = ImageLink.to(source.stack)
         self.session.adopt(project, source, continued=True)
+        self.session.say("")
 
     def export_results(self) -> None:
-        project, source, masks = self.session.snapshot(), self.session.source, self.masks()
+        project, movie, masks = self.session.snapshot(), self.session.movie, self.masks()
         folder = dialogs.open_folder(self, "Choose a folder for the results")
         if folder is None or (
             any(folder.iterdir()) and not dialogs.confirm(self, f"{folder.name} is not empty. Replace results in it?")
@@ -147,9 +164,7 @@ class JobDock(QWidget):
         def write(progress: Progress) -> None:
             from ontogeny.io.results import write_results  # Matplotlib is slow to import
 
-            write_results(
-                project, folder, images=source and source.stack, masks=masks, overwrite=True, progress=progress
-            )
+            write_results(project, folder, images=movie, masks=masks, overwrite=True, progress=progress)
 
         self.session.run(write, lambda _: self.session.say(f"Wrote the results to {folder}."))
 
@@ -171,7 +186,7 @@ class JobDock(QWidget):
         found = recoverable(self.session.job, self.session.autosave_path)
         if not found:
             raise InputError("There is no autosaved work.")
-        names = [f"{index + 1}. Work of {saved_at(path)}" for index, path in enumerate(found)]
+        names = [f"{index + 1}. {describe(path)}" for index, path in enumerate(found)]
         answer = dialogs.choose(self, question, names) if ask or len(found) > 1 else 0
         return None if answer is None else found[answer]
 
@@ -182,6 +197,9 @@ class JobDock(QWidget):
 
     def _show_layers(self) -> None:
         self.session.current()
+        source = self.session.source
+        if source is not None and not source.labels and not self.picker.holds(source):
+            self.session.show_input(source)
         self.session.show_result()
         self.session.changed.emit()
 

@@ -90,10 +90,13 @@ class SettingsForm(QWidget):
         )
         column(shown, into=self)
         self.set_values({})
+        for name, value in session.typed.items():
+            self.fields[name].value = value
         for field in self.fields.values():
             field.changed.connect(self._field_changed)
 
     def _field_changed(self, *_: object) -> None:
+        self.session.typed = {name: field.value for name, field in self.fields.items()}
         self.changed.emit()
 
     def _field(self, name: str, option: Option) -> Any:

@@ -49,6 +49,7 @@ def start_demo(viewer: Any) -> None:
     track.run()
     show_images(viewer, embryos, "")
     order.run()
+    track.picker.layer.setCurrentText(well.name)
     open_dock(viewer, ORDER)
 
 

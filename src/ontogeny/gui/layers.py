@@ -13,7 +13,7 @@ from ontogeny.figures.pixels import channel_colors, display_limits
 from ontogeny.io.images import open_images
 from ontogeny.io.samples import SAMPLES, sample_path
 from ontogeny.io.units import short_unit
-from ontogeny.stack import RGB, LazyFrames, Stack, guess_axes
+from ontogeny.stack import RGB, LazyFrames, Stack, as_stack, guess_axes
 
 SOURCE, ROLE = "ontogeny_source", "ontogeny_role"  # keys of a layer's metadata
 
@@ -26,6 +26,8 @@ class Source(NamedTuple):
     scale: tuple[float, ...]
     translate: tuple[float, ...]
     units: tuple[Any, ...]
+    arrays: tuple[Any, ...] = ()  # of the layers that it was read from
+    labels: bool = False  # masks stand in for a movie that is missing
 
     @classmethod
     def of(cls, name: str, stack: Stack) -> "Source":
@@ -56,7 +58,11 @@ def source_of(layers: Sequence[Any], lead: str, axes: str | None = None) -> Sour
     layer = layers[0]
     if SOURCE in layer.metadata:
         source: Source = layer.metadata[SOURCE]
-        return source if axes in (None, source.stack.axes) else Source.of(source.name, source.stack.with_axes(axes))
+        return (
+            source
+            if axes in (None, source.stack.axes)
+            else Source.of(source.name, as_stack(source.stack.with_axes(axes), lead))
+        )
     arrays, rgb = [one.data[0] if one.multiscale else one.data for one in layers], getattr(layer, "rgb", False)
     labelled = "".join(layer.axis_labels).upper()
     named = len(set(labelled)) == len(labelled) == layer.ndim and set(labelled) <= set("NTCZYX")
@@ -67,6 +73,7 @@ def source_of(layers: Sequence[Any], lead: str, axes: str | None = None) -> Sour
     stack = Stack(
         arrays[0], axes or guess, guessed=not (axes or named) and layer.ndim > 3, source=layer.source.path or ""
     )
+    stack = as_stack(stack, lead)
     dims = {axis: index for index, axis in enumerate(stack.axes.replace("N", "T")[: layer.ndim])}
     spacing = {axis: abs(float(layer.scale[dim])) for axis, dim in dims.items() if axis != "C"}
     unit, time_unit = (short_unit(str(layer.units[dims[axis]])) if axis in dims else "pixel" for axis in "XT")
@@ -82,7 +89,14 @@ def source_of(layers: Sequence[Any], lead: str, axes: str | None = None) -> Sour
     def along(values: Sequence[Any], default: Any) -> tuple[Any, ...]:
         return tuple(values[dims[axis]] if axis in dims else default for axis in shown_axes(stack))
 
-    return Source(layer.name, stack, along(layer.scale, 1.0), along(layer.translate, 0.0), along(layer.units, "pixel"))
+    return Source(
+        layer.name,
+        stack,
+        along(layer.scale, 1.0),
+        along(layer.translate, 0.0),
+        along(layer.units, "pixel"),
+        tuple(arrays),
+    )
 
 
 def channel_data(stack: Stack) -> list[LazyFrames]:
@@ -149,14 +163,14 @@ def show_images(
     ]
 
 
-def same_images(first: Stack, second: Stack) -> bool:
-    alike = (len(first), first.frame_shape[1:]) == (len(second), second.frame_shape[1:])
-    same_file = bool(first.source) and (first.source, first.position) == (second.source, second.position)
-    return (
-        first.data is second.data
-        or (same_file and alike)
-        or (alike and first.channels == second.channels != () and not first.source)
-    )
+def same_shape(first: Source, second: Source) -> bool:
+    return (len(first.stack), first.stack.frame_shape[1:]) == (len(second.stack), second.stack.frame_shape[1:])
+
+
+def same_images(first: Source, second: Source) -> bool:
+    ours, theirs = ({id(source.stack.data), *map(id, source.arrays)} for source in (first, second))
+    files = [(source.stack.source, source.stack.position) for source in (first, second)]
+    return same_shape(first, second) and (bool(ours & theirs) or (bool(files[0][0]) and files[0] == files[1]))
 
 
 def current_frame(viewer: Any, scale: Sequence[float], translate: Sequence[float]) -> int:

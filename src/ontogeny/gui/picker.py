@@ -1,5 +1,6 @@
 """Choose the images for a job: a layer, or a file that is opened with its axes and calibration."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QWidget
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui import dialogs
-from ontogeny.gui.layers import ROLE, SOURCE, Source, show_images, shown_axes, source_of
+from ontogeny.gui.layers import ROLE, SOURCE, Source, same_images, show_images, shown_axes, source_of
 from ontogeny.gui.session import Session
 from ontogeny.gui.widgets import column, note, row
 from ontogeny.io.images import READERS, open_images, open_positions, position_name
@@ -27,11 +28,13 @@ def narrow_combo(tip: str) -> QComboBox:
 
 class SourcePicker(QWidget):
     changed = Signal()
+    replaced = Signal()  # other images were picked in place of some
 
     def __init__(self, session: Session, lead: str) -> None:
         super().__init__()
         self.session, self.viewer, self.lead = session, session.viewer, lead
         self._entries: list[list[Any]] = []
+        self._last: Source | None = None
         self.layer = narrow_combo("The images to work on.")
         self.axes = QLineEdit(toolTip=f"One letter per axis: {AXIS_LETTERS}. Change them if they are wrong.")
         self.axes.setFixedWidth(64)
@@ -70,10 +73,13 @@ class SourcePicker(QWidget):
             for other in self.viewer.layers
             if SOURCE in other.metadata and other.metadata[SOURCE] is layer.metadata.get(SOURCE)
         ]
+        self._last = source
+        show_images(self.viewer, source, "")
         layer.visible = False
+        if shown is None and layer.ndim > len(source.scale):  # it would leave a slider that moves nothing
+            stale = [layer]
         for other in stale:
             self.viewer.layers.remove(other)
-        show_images(self.viewer, source, "")
         return source
 
     def open(self, path: Path | None) -> None:
@@ -121,7 +127,15 @@ class SourcePicker(QWidget):
         if self.layers != before or not entries:
             self._picked()
 
+    def holds(self, source: Source) -> bool:
+        return any(same_images(source_of(entry, self.lead), source) for entry in self._entries)
+
     def _picked(self) -> None:
+        if self.layers:
+            with contextlib.suppress(InputError):  # `_describe` says what is wrong
+                before, self._last = self._last, source_of(self.layers, self.lead)
+                if before is not None and not same_images(before, self._last):
+                    self.replaced.emit()
         self.axes.clear()
         self._describe()
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from napari.layers import Image
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ontogeny.errors import InputError
@@ -17,6 +18,7 @@ from ontogeny.io.autosave import new_autosave_path
 from ontogeny.io.project import Project, save_project
 from ontogeny.lineage.model import Lineage
 from ontogeny.progress import Progress
+from ontogeny.stack import Stack
 
 AUTOSAVE_MS = 1000
 
@@ -35,7 +37,7 @@ class Session(QObject):
         self.project: Project | None = None
         self.source: Source | None = None
         self.path: Path | None = None
-        self.message = ""
+        self.typed: dict[str, Any] = {}  # the settings form, for a dock that is closed and opened again
         self.autosave_path = new_autosave_path(self.job)
         self._unsaved = False
         self._writer = ThreadPoolExecutor(1)
@@ -58,7 +60,7 @@ class Session(QObject):
         widget.destroyed.connect(lambda: event.disconnect(callback))
 
     def say(self, message: str, refusal: bool = False) -> None:
-        self.message = self.viewer.status = message
+        self.viewer.status = message
         self.said.emit(message, refusal)
 
     def refuse(self, message: str) -> None:
@@ -74,6 +76,7 @@ class Session(QObject):
         return True
 
     def run(self, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+        self.say("")
         self.attempt(lambda: self.runner.start(work, then))
 
     def current(self, *, to_edit: bool = False) -> Project:
@@ -84,19 +87,20 @@ class Session(QObject):
         return self.project
 
     def images(self) -> Source:
-        if self.source is None:
+        if self.source is None or self.source.labels:
             raise InputError("This needs the images. Choose Project > Find images.")
         return self.source
 
-    def continues(self, source: Source | None) -> bool:
-        """Whether a run on `source` is another run on the images of the current project."""
-        if self.project is None or source is None or self.source is None:
-            return self.project is not None and self.source is None and (source is None or self.project.has_edits)
-        return same_images(self.source.stack, source.stack)
+    @property
+    def movie(self) -> Stack | None:
+        return None if self.source is None or self.source.labels else self.source.stack
 
     def show_input(self, source: Source, limits: np.ndarray | None = None) -> None:
         for layer in self.viewer.layers:
             layer.visible &= not ({SOURCE, ROLE} & layer.metadata.keys())
+        for layer in [layer for layer in self.viewer.layers if SOURCE in layer.metadata]:
+            if isinstance(layer, Image) and same_images(layer.metadata[SOURCE], source):  # opened again
+                self.viewer.layers.remove(layer)
         show_images(self.viewer, source, "", limits=limits)
         self.viewer.dims.set_current_step(self.viewer.dims.ndim - len(source.scale), 0)
         self.viewer.reset_view()
@@ -108,6 +112,8 @@ class Session(QObject):
         """Work on this project from now on. Unsaved work on another stays recoverable."""
         if not continued:
             self.flush()
+            if self.autosave_path.exists():
+                self.say("This is a new project. Your corrections to the last one are under Recover, above.")
             self.path, self.autosave_path = path, new_autosave_path(self.job)
         self.project, self.source = project, source
         if continued:

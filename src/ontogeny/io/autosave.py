@@ -8,6 +8,9 @@ from pathlib import Path
 import platformdirs
 import psutil
 
+from ontogeny.errors import InputError
+from ontogeny.io.project import open_project
+
 
 def autosave_folder() -> Path:
     return Path(os.environ.get("ONTOGENY_AUTOSAVE_DIR") or platformdirs.user_state_path("napari-ontogeny") / "autosave")
@@ -25,6 +28,15 @@ def recoverable(job: str, in_use: Path | None = None) -> list[Path]:
 
 def saved_at(path: Path) -> str:
     return time.strftime("%d %b %H:%M", time.localtime(path.stat().st_mtime))
+
+
+def describe(path: Path) -> str:
+    """When it was saved, and of which images."""
+    try:
+        images = open_project(path).images
+    except InputError:
+        return f"{saved_at(path)}, damaged"
+    return f"{saved_at(path)}, {Path(images.path).name if images else 'images in memory'}"
 
 
 def _is_live(path: Path) -> bool:

@@ -24,6 +24,10 @@ READERS = {
     ".czi": ("zeiss", "czi"),
     ".lif": ("leica", "lif"),
 }
+PARTS = {
+    "Z": re.compile(r"[_\- ]z\d+(?=[_\-. c])", re.IGNORECASE),
+    "C": re.compile(r"[_\- ](c|ch|channel)\d+(?=[_\-. ])", re.IGNORECASE),
+}
 
 Member = tuple[str, Stack, Callable[[], np.ndarray]]  # an image's name, its description, and how to read it
 
@@ -114,7 +118,32 @@ def _open_folder(folder: Path) -> Stack:
                 raise InputError(f"{file.name} is a time-lapse, so the folder is not one stack. Open that file alone.")
             name = file.name if len(stacks) == 1 else f"{file.name} {position_name(stack)}"
             members.append((name, _described(_one_image(stack)), partial(_reread, file, index)))
-    return replace(_combine(members), warnings=_missing_numbers([file.stem for file in files]))
+    for axis, token in PARTS.items():
+        members = _gather_parts(members, axis, token)
+    return replace(_combine(members), warnings=_missing_numbers([Path(name).stem for name, _, _ in members]))
+
+
+def _gather_parts(members: list[Member], axis: str, token: re.Pattern[str]) -> list[Member]:
+    """Join files such as t1_ch0 and t1_ch1, which are the channels or slices of one image."""
+    groups: dict[str, list[Member]] = {}
+    for member in members:
+        groups.setdefault(token.sub("", member[0]), []).append(member)
+    sizes = {len(parts) for parts in groups.values()}
+    if len(groups) == 1 or sizes == {1} or not all(token.search(name) for name, _, _ in members):
+        return members
+    if axis == "C" and len(sizes) > 1:
+        raise InputError(
+            f"The images have a file per channel, but {min(groups, key=lambda g: len(groups[g]))} lacks one."
+        )
+    along = "CZ".index(axis)
+
+    def joined(name: str, parts: list[Member]) -> Member:
+        first, shape = parts[0][1], list(parts[0][1].frame_shape)
+        shape[along] *= len(parts)
+        whole = replace(first, data=np.broadcast_to(np.zeros((), first.data.dtype), shape), axes="CZYX")
+        return name, whole, lambda: np.concatenate([read() for _, _, read in parts], axis=along)
+
+    return [joined(name, parts) for name, parts in groups.items()]
 
 
 def _described(stack: Stack) -> Stack:

@@ -1,5 +1,6 @@
 """The project file: a zip of JSON and plain arrays that holds a result, its corrections and their history."""
 
+import hashlib
 import json
 import os
 import zipfile
@@ -38,20 +39,37 @@ class ImageLink(NamedTuple):
     axes: str
     shape: tuple[int, ...]
     position: int | None = None
+    fingerprint: str = ""
+    calibration: tuple[dict[str, float], str, str] = ({}, "pixel", "frame")  # as used: the user may have set it
 
     @classmethod
     def to(cls, stack: Stack | None) -> "ImageLink | None":
-        return (
-            cls(stack.source, stack.axes, tuple(stack.data.shape), stack.position) if stack and stack.source else None
-        )
+        if stack is None or not stack.source:
+            return None
+        calibration = dict(stack.spacing), stack.unit, stack.time_unit
+        return cls(stack.source, stack.axes, tuple(stack.data.shape), stack.position, _fingerprint(stack), calibration)
 
     def open(self, moved_to: PathLike | None = None) -> Stack:
         stack = open_images(moved_to or self.path, position=self.position)
+        name, (spacing, unit, time_unit) = Path(stack.source).name, self.calibration
         if tuple(stack.data.shape) != self.shape:
-            raise InputError(
-                f"{Path(stack.source).name} has shape {stack.data.shape}; the project's images had {self.shape}."
-            )
-        return stack.with_axes(self.axes)
+            raise InputError(f"{name} has shape {stack.data.shape}; the project's images had {self.shape}.")
+        stack = stack.with_axes(self.axes)
+        if self.fingerprint not in ("", _fingerprint(stack)):
+            raise InputError(f"{name} is not what it was when the project was made.")
+        return (
+            stack
+            if unit == "pixel" and time_unit == "frame"
+            else replace(stack, spacing=spacing, unit=unit, time_unit=time_unit)
+        )
+
+
+def _fingerprint(stack: Stack) -> str:
+    """Of a few frames' pixels, and of a folder's file names: enough to notice other images, or another order."""
+    digest = hashlib.sha1(repr(stack.names if Path(stack.source).is_dir() and stack.position is None else ()).encode())
+    for index in sorted({0, len(stack) // 2, len(stack) - 1}):
+        digest.update(stack.frame(index)[:, :, ::4, ::4].astype("<f4").tobytes())
+    return digest.hexdigest()
 
 
 @dataclass(eq=False)
@@ -131,7 +149,8 @@ def _relative(link: ImageLink | None, folder: Path) -> dict[str, Any] | None:
 def _absolute(saved: dict[str, Any] | None, folder: Path) -> ImageLink | None:
     if saved is None:
         return None
-    return ImageLink(os.path.normpath(folder / saved["path"]), saved["axes"], tuple(saved["shape"]), saved["position"])
+    link = ImageLink(**saved)
+    return link._replace(path=os.path.normpath(folder / link.path), shape=tuple(link.shape))
 
 
 def _columns(table: pd.DataFrame) -> dict[str, Any]:
@@ -178,7 +197,9 @@ def _corrections(saved: dict[str, Any]) -> Corrections:
 
 def _lineage_parts(lineage: Lineage) -> tuple[dict[str, Any], Arrays]:
     changes = lineage.history.done + lineage.history.undone
-    facts = {name: getattr(lineage, name) for name in ("ndim", "diameter", "frames", "shape", "wells", "warnings")}
+    facts = {
+        name: getattr(lineage, name) for name in ("ndim", "diameter", "frames", "stride", "shape", "wells", "warnings")
+    }
     facts |= {
         "calibration": asdict(lineage.calibration),
         "settings": None if lineage.settings is None else lineage.settings.as_mapping(),
@@ -213,6 +234,7 @@ def _lineage(facts: dict[str, Any], arrays: Arrays) -> Lineage:
         calibration=Calibration(**calibration),  # type: ignore[arg-type]
         shape=tuple(facts["shape"]),
         drift=arrays["drift"],
+        stride=facts["stride"],
         wells=tuple(facts["wells"]),
         settings=None if facts["settings"] is None else TrackSettings.from_mapping(facts["settings"]),
         warnings=tuple(facts["warnings"]),

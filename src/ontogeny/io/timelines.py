@@ -30,12 +30,18 @@ def open_timeline(path: PathLike) -> Timeline:
     ordering, saved = project.result, (path if path.is_dir() else path.parent) / "ordered.ome.tif"
     if not isinstance(ordering, Ordering):
         raise InputError(f"{path.name} is a lineage, not an ordering.")
-    if project.images is not None and Path(project.images.path).exists():
+    if ordering.verdict.label == "no-trajectory":
+        raise InputError(f"{path.name} is no timeline: its verdict is no-trajectory.")
+    try:
+        if project.images is None:
+            raise InputError("They were never saved.")
         images = registered_stack(project.images.open(), ordering)
-    elif saved.exists() and not project.has_edits:
+    except InputError as error:
+        if not saved.exists() or project.has_edits:
+            raise InputError(
+                f"The images of {path.name} cannot be used. {error} Open it in napari to find them."
+            ) from None
         images = as_snapshots(open_images(saved), None)
-    else:
-        raise InputError(f"The images of {path.name} are missing. Open it in napari to find them again, and save it.")
     rows = ordering.table.iloc[ordering.order]
     sound = [place for place, outlier in enumerate(rows["outlier"]) if not outlier]
     roles = {name: getattr(ordering.settings, name) for name in ("size", "brightness")}

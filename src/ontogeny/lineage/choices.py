@@ -76,10 +76,10 @@ def _near(lineage: Lineage, row: int, direction: int, *, loose: bool) -> list[in
 def _link(lineage: Lineage, earlier: int, later: int, other: int) -> Choice:
     onward = [child for child in lineage.children(earlier).tolist() if child != later]
     if len(onward) == 1 and lineage.cells["parent"][later] < 0:
-        text = f"It is a daughter of {lineage.describe(earlier)}"
+        text = f"Track {lineage.cells['track_id'][later]} is a daughter of track {lineage.cells['track_id'][earlier]}"
         return Choice(text, earlier, lambda edits: edits.divide(earlier, onward[0], later))
     return Choice(
-        f"Link {lineage.describe(earlier)} to {lineage.describe(later)}",
+        f"It {'was' if other == earlier else 'becomes'} {lineage.describe(other)}",
         other,
         lambda edits: edits.link(earlier, later),
     )

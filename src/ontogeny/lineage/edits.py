@@ -6,8 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 
 from ontogeny.errors import EditError
-from ontogeny.lineage.cells import DELETED, FATES, PRESENT, UNUSED, descendants, new_cells
+from ontogeny.lineage.cells import DELETED, FATES, PRESENT, UNUSED, descendants, new_cells, successors
 from ontogeny.lineage.model import Lineage, copy_cells
+
+CUT_REACH = 7  # frames on either side
 
 Position = Sequence[float] | np.ndarray
 
@@ -128,6 +130,9 @@ class Edits:
             if parent < 0:
                 raise EditError(f"There is no link into {self.lineage.describe(row)}.")
             self._detach(row)
+            # Nor may the solver skip over the cut, as if the cell had been missed for a frame.
+            earlier, later = self._run(parent, self._cells["parent"]), self._run(row, successors(self._cells["parent"]))
+            self.lineage.forbidden |= {(a, b) for a in earlier for b in later}
             self._touch(parent)
             self._cells["pinned"][[parent, row]] = True
 
@@ -215,6 +220,12 @@ class Edits:
             unused = [row for row in rows if self._cells["state"][row] == UNUSED]
             self._cells["state"][unused], self._cells["pinned"][unused] = PRESENT, True
             self._touch(*unused)
+
+    def _run(self, row: int, onward: np.ndarray) -> list[int]:
+        rows = [row]
+        while len(rows) < CUT_REACH and onward[rows[-1]] >= 0:
+            rows.append(int(onward[rows[-1]]))
+        return rows
 
     def _set_children(self, parent: int, children: Sequence[int]) -> None:
         for other in set(self.lineage.children(parent).tolist()) - set(children):

@@ -62,6 +62,7 @@ class Lineage:
     calibration: Calibration = field(default_factory=Calibration)
     shape: tuple[int, ...] = ()  # (Z, Y, X) of a frame, where there were images
     drift: np.ndarray = field(default_factory=lambda: np.zeros((1, 3)))  # stage position in each frame, in pixels
+    stride: int = 1  # between the frame numbers of a table that skips some, such as 0, 5, 10
     wells: tuple[str, ...] = ()
     settings: Settings | None = None
     warnings: tuple[str, ...] = ()
@@ -74,7 +75,9 @@ class Lineage:
     def of_cells(cls, cells: np.ndarray, diameter: float) -> "Lineage":
         """A lineage whose extent is that of its cells."""
         frames = (int(cells["t"].min()), int(cells["t"].max())) if len(cells) else (0, 0)
-        return cls(cells, 3 if cells["position"][:, 0].any() else 2, diameter, frames)
+        steps = np.diff(np.unique(cells["t"]))
+        stride = int(np.gcd.reduce(steps)) if len(steps) > 2 else 1
+        return cls(cells, 3 if cells["position"][:, 0].any() else 2, diameter, frames, stride=stride)
 
     def __len__(self) -> int:
         return int(self.present.sum())

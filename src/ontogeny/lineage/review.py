@@ -39,13 +39,13 @@ def review_queue(lineage: Lineage) -> pd.DataFrame:
     waits = length[born]
     usual_cycle = max(np.median(length[again]) if len(again) else 0, np.median(waits) if len(waits) else 0)
     hasty = again[way_out[again] & (length[again] < 0.4 * usual_cycle)]
-    gaps = np.flatnonzero(way_in & (parent >= 0) & (t - t[parent] > 1))
+    gaps = np.flatnonzero(way_in & (parent >= 0) & (t - t[parent] > lineage.stride))
     rivals = np.flatnonzero(way_in & (parent >= 0) & ~born & (doubt_in > LEAST_DOUBT))
     score = np.bincount(head, np.where(cells["pinned"], 4, cells["score"].clip(-4, 4)), len(t)) / np.bincount(
         head, minlength=len(t)
     ).clip(1)
     faint = np.flatnonzero(open_ & (head == np.arange(len(t))) & (score < 1.5))
-    missed = t[gaps] - t[parent[gaps]] - 1
+    missed = (t[gaps] - t[parent[gaps]]) / lineage.stride - 1
     found = [
         ("start", starts, _unexplained(lineage, starts, doubt_in), 4),
         ("end", ends, _unexplained(lineage, ends, doubt_out), 4),

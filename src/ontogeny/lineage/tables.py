@@ -39,13 +39,15 @@ def tracks_table(lineage: Lineage) -> pd.DataFrame:
     cells, calibration = lineage.cells, lineage.calibration
     rows = np.flatnonzero(lineage.present)
     parent = cells["parent"][rows]
-    span = np.where(parent >= 0, cells["t"][rows] - cells["t"][parent], 1)
+    span = np.where(parent >= 0, -((cells["t"][parent] - cells["t"][rows]) // lineage.stride), 1)
     owner, origin, length = (np.repeat(column, span) for column in (rows, parent, span))
     back = np.repeat(np.cumsum(span), span) - np.arange(span.sum()) - 1  # frames before the detection
     filled = back > 0
     position = cells["position"][owner]
     position[filled] += (cells["position"][origin[filled]] - position[filled]) * (back / length)[filled, None]
-    table = pd.DataFrame({"t": cells["t"][owner] - back} | dict(zip(lineage.axes, position.T[-lineage.ndim :])))
+    table = pd.DataFrame(
+        {"t": cells["t"][owner] - back * lineage.stride} | dict(zip(lineage.axes, position.T[-lineage.ndim :]))
+    )
     table["track_id"] = cells["track_id"][owner]
     table["parent_track_id"] = track_spans(lineage)["parent_track_id"].reindex(table["track_id"]).to_numpy()
     table["lineage_id"], table["interpolated"] = cells["lineage_id"][owner], filled
@@ -86,7 +88,9 @@ def cells_table(lineage: Lineage, tracks: pd.DataFrame | None = None) -> pd.Data
         born & (family.transform("size") == 2), family.transform("sum") - spans.index, 0
     )
     # A daughter is born in the frame after her mother's last, even if she goes undetected for a while.
-    table["birth_t"] = (spans["parent_track_id"].map(spans["end_t"]) + 1).fillna(spans["birth_t"]).astype(int)
+    table["birth_t"] = (
+        (spans["parent_track_id"].map(spans["end_t"]) + lineage.stride).fillna(spans["birth_t"]).astype(int)
+    )
     table["end_t"] = spans["end_t"]
     stated = np.array(FATES)[cells["fate"][spans["last_row"]]]
     table["fate"] = np.select(
@@ -95,7 +99,9 @@ def cells_table(lineage: Lineage, tracks: pd.DataFrame | None = None) -> pd.Data
         "unknown",
     )
     table["birth_time"], table["end_time"] = clock(table["birth_t"].to_numpy()), clock(table["end_t"].to_numpy())
-    table["cycle_time"] = clock((table["end_t"] + (spans["daughters"] > 1)).to_numpy()) - table["birth_time"]
+    table["cycle_time"] = (
+        clock((table["end_t"] + (spans["daughters"] > 1) * lineage.stride).to_numpy()) - table["birth_time"]
+    )
     table["birth_seen"], table["cycle_complete"] = born, born & (spans["daughters"] > 1)
     table["time_unit"], table["checked"] = lineage.calibration.time_unit, cells["checked"][spans["first_row"]]
     if lineage.wells:

@@ -13,6 +13,7 @@ from ontogeny.ordering.embedding import first_component, rank_agreement, ranks_o
 from ontogeny.ordering.features import choose_preparation, prepare_tiles
 from ontogeny.ordering.registration import Pose
 from ontogeny.ordering.result import Ordering
+from ontogeny.ordering.second_opinion import try_without_equalising
 from ontogeny.ordering.settings import OrderSettings
 from ontogeny.ordering.thumbnails import read_thumbnails
 from ontogeny.ordering.tiles import Tiles
@@ -60,18 +61,25 @@ def order_snapshots(
             f"Ordering needs at least 3 images that are not blank or excluded; found {usable.sum()} of {len(stack)}. "
             f"The axes were read as {stack.axes}: change them if that is wrong."
         )
-    chosen = choose_preparation([thumbnails[row] for row in np.flatnonzero(usable)], chosen)
-    tiles = prepare_tiles(thumbnails, chosen, progress)
-    del thumbnails
+    sound = [thumbnails[row] for row in np.flatnonzero(usable)]
+    prepared, doubt = choose_preparation(sound, chosen), None
+    if (
+        chosen.equalise_channels is None
+        and prepared.order_channels == prepared.equalise_channels
+        and chosen.method == "auto"
+    ):
+        prepared, doubt = try_without_equalising(sound, prepared, progress)
+    tiles = prepare_tiles(thumbnails, prepared, progress)
+    del thumbnails, sound
     zoom = relative_pixel_sizes(stack)[canonical]
     physical = replace(tiles, half_widths=tiles.half_widths * zoom)
-    arranged, trajectory = find_trajectory(physical, usable, chosen, progress)
+    arranged, trajectory = find_trajectory(physical, usable, prepared, progress)
     fitted = transform_columns(stack, tiles, arranged.pose, arranged.offsets, zoom, trajectory.settings)
     fitted = fitted.assign(**_time_columns(arranged, trajectory), outlier=arranged.outlier | blank)
     restore = canonical.argsort()
     ordering = Ordering(
         fitted=fitted.iloc[restore].reset_index(drop=True).assign(name=stack.image_names),
-        verdict=trajectory.verdict,
+        verdict=doubt if doubt and trajectory.verdict.label == "reliable" else trajectory.verdict,
         settings=trajectory.settings,
         eigenvalues=trajectory.eigenvalues,
         coordinates=trajectory.coordinates[restore],
@@ -87,8 +95,9 @@ def order_snapshots(
     return ordering.following(previous) if previous else ordering
 
 
-def as_snapshots(images: Any, axes: str | None) -> Stack:
-    stack = as_stack(images, "N", axes)
+def as_snapshots(images: Any, axes: str | None, allow_one: bool = False) -> Stack:
+    lone = allow_one and isinstance(images, Stack) and not axes and images.axes[0] not in "NTZ"
+    stack = as_stack(images.take([0]) if lone else images, "N", axes)
     if "N" not in stack.axes:
         raise InputError(
             f"This is one image (axes {stack.axes}). Open a stack or a folder of snapshots, or name the snapshot "

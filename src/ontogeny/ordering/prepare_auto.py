@@ -79,7 +79,7 @@ def prepare(thumbnail: Thumbnail, settings: OrderSettings) -> Tile:
         elif channel in dark:
             volume, sigma = np.maximum(volume - medium, 0), 0.6 * sigma
         else:
-            volume = _compress(volume, noise[channel], radius, channel in (settings.equalise_channels or ()))
+            volume = _compress(volume * window, noise[channel], radius, channel in (settings.equalise_channels or ()))
         for z, plane in enumerate(volume):
             planes[feature, z] = crop_square(smooth(plane * window, sigma), centre, half_width, TILE_WIDTH)
     return Tile(_normalise(planes, settings).astype(np.float16), centre, half_width, brightness)
@@ -120,9 +120,9 @@ def _outline(signal: np.ndarray, noise: np.ndarray, settings: OrderSettings) -> 
     if set(channels) <= set(settings.brightfield_channels or ()):
         return specimen.shadow_mask(views.mean(axis=0))
     # A channel counts for no more than it stands above its noise, as it may be empty at some stages.
-    gains = 1 / (np.maximum([smooth(view, 1).max() for view in views], 20 * noise[channels]) + 1e-30)
+    gains = 1 / (np.maximum([cv2.medianBlur(view, 3).max() for view in views], 20 * noise[channels]) + 1e-30)
     combined = np.tensordot(gains, views, 1).astype(np.float32)
-    return specimen.glow_mask(combined, float(np.linalg.norm(gains * noise[channels]))), 0.0
+    return specimen.glow_mask(combined, specimen.glow_background(combined)[1]), 0.0
 
 
 def _compress(volume: np.ndarray, noise: float, radius: float, equalise: bool) -> np.ndarray:

@@ -71,6 +71,9 @@ class Ordering:
         warnings, flagged = list(self.notes), self.table["name"][self.table["outlier"]].tolist()
         if flagged:
             warnings.append(f"Unlike all others, so ranked by guess: {', '.join(flagged[:8])} ({len(flagged)} in all).")
+        known = self.table["name"].map(dict(self.corrections.known_times)).dropna()
+        if known.nunique() > 2 and (rho := known.corr(self.table["rank"], "spearman")) < 0.8:
+            warnings.append(f"The known times contradict this order (rho {rho:.2f}), so do not trust the other times.")
         if self.settings.task != "register" and not self.direction_known:
             warnings.append(ARBITRARY_DIRECTION)
         return warnings

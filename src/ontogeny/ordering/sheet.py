@@ -10,7 +10,7 @@ from scipy import stats
 from ontogeny.errors import InputError
 from ontogeny.ordering.result import Ordering
 
-AGE_COLUMN = re.compile("stage|expert|rank|order|age|time|hpf", re.IGNORECASE)
+AGE_COLUMN = re.compile(r"stage|expert|time|(?<![a-z])(rank|order|age|hpf)", re.IGNORECASE)
 KEYS = ("name", "file", "filename", "file_name", "image", "input", "index")  # columns that say which image a row is
 SUSPECT_RHO = 0.7
 
@@ -28,10 +28,12 @@ def check_against(ordering: Ordering, sheet: pd.DataFrame | None = None) -> tupl
         warnings.append(
             f"The order follows overall brightness (rho {abs(brightness):.2f}). Check that this is biology."
         )
+    if sheet is not None and (missing := int(sheet.isna().all(axis=1).sum())):
+        warnings.append(f"The sample sheet has nothing for {missing} of the {len(sheet)} images. Check its names.")
     for name, column in {} if sheet is None else sheet.items():
         known = counted & column.notna()
         rank, values = table["rank"][known], column[known]
-        if AGE_COLUMN.search(str(name)) and not re.search("image|page|lineage|percent", str(name), re.IGNORECASE):
+        if AGE_COLUMN.search(str(name)):
             rho = _spearman(rank, _as_numbers(values))
             agreements[str(name)] = rho if ordering.direction_known else abs(rho)
         elif 1 < values.nunique() <= len(values) / 3:
@@ -56,6 +58,8 @@ def match_rows(names: Sequence[str], sheet: pd.DataFrame) -> pd.DataFrame:
         raise InputError(f"The sheet lists '{twice.iloc[0]}' twice.")
     if not set(ours) & set(theirs):
         raise InputError(f"No {key} in the sheet matches: it has '{next(iter(theirs), '')}', the images '{ours[0]}'.")
+    if key == "index" and not set(theirs) <= set(ours):
+        raise InputError(f"There is no image {min(set(theirs) - set(ours))}: indices run from 0 to {len(ours) - 1}.")
     matched = sheet.drop(columns=key).set_axis(theirs).reindex(ours).reset_index(drop=True)
     matched.attrs["unmatched"] = sorted(set(theirs) - set(ours))
     return matched

@@ -45,7 +45,7 @@ def glow_background(plane: np.ndarray) -> tuple[np.ndarray, float]:
 def glow_mask(signal: np.ndarray, noise: float) -> np.ndarray:
     """The convex outline of a fluorescent specimen. `signal` has no background."""
     width = len(signal)
-    blurred = smooth(signal, width / 100)
+    blurred = smooth(cv2.medianBlur(signal, 3), width / 100)  # the median is against hot pixels
     top = np.partition(blurred.ravel(), -(signal.size // 100))[-(signal.size // 100)]
     lit = (blurred > min(max(0.05 * top, 2 * noise), 0.5 * top)).astype(np.uint8)
     count, labels, stats, centres = cv2.connectedComponentsWithStats(lit)
@@ -56,9 +56,12 @@ def glow_mask(signal: np.ndarray, noise: float) -> np.ndarray:
     main = (area * np.exp(-((off_centre / 0.4) ** 2))).argmax()
     start, extent = stats[1:, :2], stats[1:, 2:4]
     cut_off = (start == 0).any(axis=1) | (start + extent == width).any(axis=1)  # a neighbour reaching in
-    parts = (area > 0.01 * area[main]) & ~cut_off
-    parts[main] = True
-    return convex(np.r_[False, parts][labels])
+    large = (area > 0.15 * area[main]) & ~cut_off
+    large[main] = True
+    # Small pieces are dim parts of the specimen if they lie within its circle, and debris if not.
+    middle, radius = cv2.minEnclosingCircle(cv2.findNonZero(convex(np.r_[False, large][labels])))
+    near = (area > 0.01 * area[main]) & ~cut_off & (np.hypot(*(centres[1:] - middle).T) < 1.15 * radius)
+    return convex(np.r_[False, large | near][labels])
 
 
 def convex(mask: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def place_snapshots(
     The result's table gains `time`, and `fit`: 1 for an image that is on the timeline, 0 for one that is as far
     from it as its most different frames are from each other.
     """
-    new, known = as_snapshots(images, axes), as_snapshots(timeline, None)
+    new, known = as_snapshots(images, axes, allow_one=True), as_snapshots(timeline, None)
     clock = _clock(known, times)
     chosen = OrderSettings.from_mapping(settings)
     ours, theirs = (read_thumbnails(stack, chosen, {}, progress) for stack in (new, known))

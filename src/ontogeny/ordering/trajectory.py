@@ -13,7 +13,7 @@ from ontogeny.ordering.registration import neighbour_weights
 from ontogeny.ordering.resampling import resample
 from ontogeny.ordering.settings import OrderSettings
 from ontogeny.ordering.tiles import Tiles
-from ontogeny.ordering.verdict import Verdict, gather_evidence, judge
+from ontogeny.ordering.verdict import Verdict, doubt_registration, gather_evidence, judge
 from ontogeny.progress import Progress
 
 WIDE_RANGE = 1.35  # large over small specimens, or bright over dim profiles, beyond which growth is suspected
@@ -91,6 +91,7 @@ def _trace(arranged: Arrangement, sizes: np.ndarray | None, settings: OrderSetti
     place = (ranks_of(time) + 0.5) / len(time)
     everyone = _extend(distances, references, np.c_[place, error, coordinates])
     verdict = judge(gather_evidence(among, time, stability))
+    verdict = doubt_registration(verdict, arranged.pose.angles, arranged.outlier)
     settings = replace(settings, shortest_path=polished)
     return Trajectory(everyone[:, 0], everyone[:, 1], everyone[:, 2:], eigenvalues, among, verdict, settings)
 

@@ -102,6 +102,22 @@ def judge(evidence: Evidence) -> Verdict:
     return Verdict("reliable", "The images lie along one continuous trajectory, and its order survives resampling.")
 
 
+def doubt_registration(verdict: Verdict, angles: np.ndarray, outlier: np.ndarray) -> Verdict:
+    """A smooth order is no proof where registration itself shows signs of failure."""
+    if verdict.label != "reliable":
+        return verdict
+    if outlier.mean() > 0.2:
+        return Verdict("uncertain", f"{outlier.sum()} images are unlike the rest.", "Check them in the contact sheet.")
+    # Angles that are all alike were set by the user, and angles that are spread evenly by chance.
+    bunching = abs(np.exp(1j * angles).mean())
+    if 0.42 < bunching < 0.8 and len(angles) * bunching**2 > 7:
+        reason = "Many images were turned alike, so they may be aligned on uneven light or on a mark in the field."
+        return Verdict(
+            "uncertain", reason, "Check the registered contact sheet. If it is wrong, flat-field the images."
+        )
+    return verdict
+
+
 def _trend(ordered: np.ndarray) -> float:
     count = len(ordered)
     if count < 4:

@@ -13,7 +13,7 @@ from ontogeny.lineage.model import Calibration, Lineage
 from ontogeny.progress import Progress, silent
 from ontogeny.stack import Stack, as_stack
 from ontogeny.tracking import sources
-from ontogeny.tracking.detection.detector import choose_channel
+from ontogeny.tracking.detection.frames import choose_channel, read_volume
 from ontogeny.tracking.detection.wells import find_wells
 from ontogeny.tracking.drift import estimate_drift
 from ontogeny.tracking.merge import merge_detections
@@ -153,7 +153,7 @@ def _unlinked(found: sources.Detections, images: Stack | None) -> Lineage:
 def _split_into_wells(lineage: Lineage, movie: Stack) -> None:
     settings = settings_of(lineage)
     # The first frame has the fewest cells to hide the walls.
-    plane = movie.float_frame(lineage.frames[0], settings.channel)[0].mean(axis=0)
+    plane = read_volume(movie, lineage.frames[0], settings).mean(axis=0)
     wells = find_wells(plane, lineage.diameter, 1 if settings.wells else 2)
     if wells is None and settings.wells:
         raise InputError("No microwells with a closed, dark wall were found. Turn 'wells' off, or set a region.")

@@ -37,13 +37,13 @@ def scene_of(lineage: Lineage, rows: np.ndarray) -> Scene:
     scale = (lineage.calibration.aspect / lineage.diameter)[-lineage.ndim :]
     vouched = cells["pinned"] | cells["checked"]
     return Scene(
-        t=cells["t"].astype(np.int64),
+        t=-(-cells["t"].astype(np.int64) // lineage.stride),
         position=(cells["position"] - lineage.drift_at(cells["t"]))[:, -lineage.ndim :] * scale,
         appearance=cells["appearance"].astype(float),
         score=np.where(vouched, np.inf, cells["score"]),
         well=cells["well"].astype(np.int64),
         margin=lineage.margin(rows),
-        frames=lineage.frames,
+        frames=(-(-lineage.frames[0] // lineage.stride), -(-lineage.frames[1] // lineage.stride)),
         max_step=settings.max_step / lineage.diameter if settings.max_step else DEFAULT_MAX_STEP,
         max_gap=max_gap_of(lineage),
     )
@@ -104,14 +104,14 @@ def _adopt(cells: np.ndarray, rows: np.ndarray, fixed: np.ndarray, solution: Sol
 
 def relink_near(lineage: Lineage, touched: list[int], model: Model) -> None:
     """Solve again within a few frames and cell widths of the touched cells."""
-    cells, gap = lineage.cells, max_gap_of(lineage) + 1
+    cells, gap = lineage.cells, (max_gap_of(lineage) + 1) * lineage.stride
     t, context, free = cells["t"], np.zeros(len(cells), bool), np.zeros(len(cells), bool)
     for time in np.unique(t[touched]):
         window = np.flatnonzero(np.abs(t - time) <= 2 * gap + 4)
         places = cells["position"][[row for row in set(touched) if t[row] == time]]
         distance = np.min([lineage.distance(window, place) for place in places], axis=0) / lineage.diameter
         context[window[distance < 3 * NEAR]] = True
-        free[window[(distance < NEAR) & (t[window] >= time - 1) & (t[window] <= time + gap)]] = True
+        free[window[(distance < NEAR) & (t[window] >= time - lineage.stride) & (t[window] <= time + gap)]] = True
     rows = np.flatnonzero(context & (cells["state"] != DELETED) & (free | lineage.present))
     relink(lineage, rows, free[rows], model=model)
 

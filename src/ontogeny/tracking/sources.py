@@ -17,6 +17,7 @@ from ontogeny.stack import Stack
 from ontogeny.tracking.detection.appearance import describe_cells
 from ontogeny.tracking.detection.counting import detect_by_paper
 from ontogeny.tracking.detection.detector import choose_detector
+from ontogeny.tracking.detection.frames import read_volume
 from ontogeny.tracking.detection.masks import cell_labels, cells_in_mask
 from ontogeny.tracking.drift import glimpse, image_shift
 from ontogeny.tracking.settings import TrackSettings
@@ -43,7 +44,7 @@ def _scan(
     """Read each frame once, and call `find(volume or None, t)` on it."""
 
     def work(t: int) -> tuple[np.ndarray, np.ndarray | None]:
-        volume = None if movie is None else movie.float_frame(t, settings.channel)[0]
+        volume = None if movie is None else read_volume(movie, t, settings)
         return find(volume, t), glimpse(volume) if volume is not None and settings.drift else None
 
     found, shifts, before, total = [np.empty(0, CELL)], {}, None, 0

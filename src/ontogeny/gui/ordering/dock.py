@@ -61,7 +61,7 @@ class OrderDock(JobDock):
 
     def _start(self, timeline: Path | None) -> None:
         settings, source = self.form.settings().as_mapping(), self.picker.source_on_show()
-        before = self.session.current() if self.session.continues(source) and timeline is None else None
+        before = self.session.current() if timeline is None and self.continues(source) else None
         previous = self.session.ordering if before else None
 
         def work(progress: Progress) -> Ordering:
@@ -82,7 +82,6 @@ class OrderDock(JobDock):
             self.session.adopt(
                 Project(ordering, ImageLink.to(source.stack), None, sheet, fixes), source, continued=bool(before)
             )
-            self.session.say("")
             open_companion(self.viewer, INSPECT)
 
         self.session.run(work, finish)

@@ -101,20 +101,24 @@ class FixPage(QWidget):
         return ordering.with_known_time(image, time)
 
     def _choose_top(self) -> None:
-        source, viewer = self.session.images(), self.session.viewer
+        """Pressed a second time, it gives up."""
+        self.session.flat_images()
+        callbacks = self.session.viewer.mouse_drag_callbacks
+        if self._on_press in callbacks:
+            callbacks.remove(self._on_press)
+            return
         self.session.show_raw(False)
         self.session.say("Click the side of the ordered image that should be at the top.")
+        callbacks.append(self._on_press)
 
-        def on_press(_: Any, event: Any) -> Any:
-            if (yield from clicks(event)):
-                viewer.mouse_drag_callbacks.remove(on_press)
-                pixel = (np.array(event.position[-2:]) - source.translate[-2:]) / source.scale[-2:]
-                down, right = pixel - (np.array(source.stack.frame_shape[2:]) - 1) / 2
-                self.session.attempt(
-                    lambda: self.session.fix(lambda o: o.turn_all(float(np.degrees(np.arctan2(right, -down)))))
-                )
-
-        viewer.mouse_drag_callbacks.append(on_press)
+    def _on_press(self, viewer: Any, event: Any) -> Any:
+        if (yield from clicks(event)):
+            viewer.mouse_drag_callbacks.remove(self._on_press)
+            source = self.session.images()
+            pixel = (np.array(event.position[-2:]) - source.translate[-2:]) / source.scale[-2:]
+            down, right = pixel - (np.array(source.stack.frame_shape[2:]) - 1) / 2
+            degrees = float(np.degrees(np.arctan2(right, -down)))
+            self.session.attempt(lambda: self.session.fix(lambda ordering: ordering.turn_all(degrees)))
 
     def _outline(self) -> None:
         session, image = self.session, self.session.image
@@ -125,7 +129,11 @@ class FixPage(QWidget):
             session.say("Outlined. Press Run to use it.")
 
         draw_once(
-            session, session.images(), "add_polygon", "Click around the specimen, and double-click to finish.", drawn
+            session,
+            session.flat_images(),
+            "add_polygon",
+            "Click around the specimen, and double-click to finish.",
+            drawn,
         )
 
 

@@ -12,6 +12,7 @@ from ontogeny.figures.pixels import display_limits
 from ontogeny.gui.layers import ROLE, SOURCE, Source, current_frame, go_to, layers_with, remove_layers, show_images
 from ontogeny.gui.session import Session
 from ontogeny.ordering.result import Ordering
+from ontogeny.ordering.transforms import register_points
 from ontogeny.ordering.views import average_stack, registered_stack
 from ontogeny.stack import Stack
 
@@ -28,6 +29,7 @@ class OrderSession(Session):
         self.showing_raw = False
         self._shown: Source | None = None
         self._derived: dict[str, tuple[Stack, View, int, bool]] = {}
+        self._points: dict[str, Any] = {}
         viewer.dims.events.point.connect(self._slider_moved)
 
     @property
@@ -81,6 +83,8 @@ class OrderSession(Session):
 
     def show_result(self) -> None:
         if self.source is None:
+            for role in ("ordered", "average"):
+                remove_layers(self.viewer, role)
             return
         stack, image, fresh = (
             self.source.stack,
@@ -91,13 +95,12 @@ class OrderSession(Session):
             raise InputError(f"The ordering is of {len(self.ordering)} snapshots, but these are {len(stack)}.")
         if fresh:
             self.limits, image = display_limits(stack), int(self.ordering.order[0])
-            for role in ("ordered", "average", *self._derived):
+            for role in ("ordered", "average", *self._derived, *self._points):
                 remove_layers(self.viewer, role)
             self._derived.clear()
+            self._points.clear()
         self._shown = self.source
-        for role, (images, view, places, labels) in self._derived.items():
-            if layers_with(self.viewer, role):
-                self.show_derived(role, images, view, places, labels)
+        self._update_derived()
         for role, view, places in (("average", average_stack, 1), ("ordered", registered_stack, 0)):
             for layer in show_images(
                 self.viewer, self.beside(role, view(stack, self.ordering), places), role, limits=self.limits
@@ -110,10 +113,37 @@ class OrderSession(Session):
         if fresh:
             self.viewer.reset_view()
 
+    def _update_derived(self) -> None:
+        remove_layers(self.viewer, "drawing")
+        for role, (images, view, places, labels) in self._derived.items():
+            if layers_with(self.viewer, role):
+                self.show_derived(role, images, view, places, labels)
+        for role, points in self._points.items():
+            if layers_with(self.viewer, role):
+                self.show_points(points)
+
     def show_derived(self, role: str, images: Stack, view: View, places: int, labels: bool = False) -> None:
         """Show one more view through the ordering, which then follows every fix."""
         show_images(self.viewer, self.beside(role, view(images, self.ordering), places), role, labels=labels)
         self._derived[role] = (images, view, places, labels)
+
+    def show_points(self, layer: Any) -> None:
+        """Register and order a Points layer of the snapshots. The copy follows every fix."""
+        source, role = self.images(), f"ordered {layer.name}"
+        world = (layer.data * layer.scale + layer.translate)[:, -len(source.scale) :]
+        if world.shape[1] != len(source.scale):
+            raise InputError("These points do not say which snapshot they are on.")
+        moved = register_points((world - source.translate) / source.scale, self.ordering, source.stack.frame_shape)
+        kept = moved[:, 0] >= 0
+        remove_layers(self.viewer, role)
+        looks = {"features": layer.features[kept], "size": layer.size[kept], "face_color": layer.face_color[kept]}
+        self.viewer.add_points(moved[kept], name=role, metadata={ROLE: role}, **looks, **source.placement)
+        self._points[role], layer.visible = layer, False
+
+    def flat_images(self) -> Source:
+        if self.images().stack.size("Y") == 1:
+            raise InputError("This needs images, and these are profiles on a ring.")
+        return self.images()
 
     def show_raw(self, raw: bool, image: int | None = None) -> None:
         """Swap between the input and the results, which lie in the same place."""

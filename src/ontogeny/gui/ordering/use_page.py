@@ -17,14 +17,11 @@ from ontogeny.gui.widgets import column, grid, heading
 from ontogeny.io.sheets import read_known_times, read_sheet
 from ontogeny.io.write_images import write_movie
 from ontogeny.ordering.sheet import check_against
-from ontogeny.ordering.transforms import register_points
 from ontogeny.ordering.views import average_stack, registered_stack, variability_stack
 from ontogeny.progress import Progress
 
 if TYPE_CHECKING:
     from ontogeny.gui.ordering.dock import OrderDock
-
-TABLES = "Tables (*.csv *.tsv *.txt)"
 
 
 class UsePage(QWidget):
@@ -69,13 +66,13 @@ class UsePage(QWidget):
 
     def _known_times(self) -> None:
         names = self.session.ordering.table["name"].tolist()
-        if path := dialogs.open_file(self, "Known times", TABLES):
+        if path := dialogs.open_file(self, "Known times", dialogs.TABLES):
             self.session.fix(lambda ordering: ordering.with_known_times(read_known_times(path, names)))
             self.session.say("Every image now has a time.")
 
     def _sheet(self) -> None:
         project, names = self.session.current(to_edit=True), self.session.ordering.table["name"].tolist()
-        if path := dialogs.open_file(self, "Sample sheet", TABLES):
+        if path := dialogs.open_file(self, "Sample sheet", dialogs.TABLES):
             project.table = sheet = read_sheet(path, names)
             self.session.touch()
             self.dock.tabs.setCurrentIndex(0)
@@ -84,7 +81,7 @@ class UsePage(QWidget):
     def _line(self) -> None:
         self.session.show_raw(False)
         draw_once(
-            self.session, self.session.images(), "add_line", "Drag a line across the ordered image.", self._profile
+            self.session, self.session.flat_images(), "add_line", "Drag a line across the ordered image.", self._profile
         )
 
     def _profile(self, line: np.ndarray | None) -> None:
@@ -105,7 +102,7 @@ class UsePage(QWidget):
         self.session.viewer.reset_view()
 
     def _apply(self) -> None:
-        session, ordering, stack = self.session, self.session.ordering, self.session.images().stack
+        session, stack = self.session, self.session.images().stack
         layers = [
             one
             for one in session.viewer.layers
@@ -116,19 +113,7 @@ class UsePage(QWidget):
             return
         layer = layers[answer]
         if isinstance(layer, Points):
-            source = session.images()
-            world = (layer.data * layer.scale + layer.translate)[:, -len(source.scale) :]
-            if world.shape[1] != len(source.scale):
-                raise InputError("These points do not say which snapshot they are on.")
-            moved = register_points((world - source.translate) / source.scale, ordering, stack.frame_shape)
-            kept = moved[:, 0] >= 0
-            session.viewer.add_points(
-                moved[kept],
-                features=layer.features[kept],
-                size=layer.size[kept],
-                name=f"ordered {layer.name}",
-                **source.placement,
-            )
+            session.show_points(layer)
             return
         other = source_of([layer], "N").stack
         if other.frame_shape[2:] != stack.frame_shape[2:]:

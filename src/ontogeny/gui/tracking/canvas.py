@@ -70,6 +70,14 @@ class Canvas:
             self._writing = False
         self.mark_selection()
 
+    def to_front(self) -> None:
+        """Show the result above any images that were opened since."""
+        for role in ("tracked masks", "tracks", "selection", "cells"):
+            for layer in layers_with(self.viewer, role):
+                layer.visible = True
+                self.viewer.layers.move(self.viewer.layers.index(layer), len(self.viewer.layers))
+        self.viewer.layers.selection.active = self.points
+
     def clear(self) -> None:
         self.following = 0
         for role in ("cells", "tracks", "selection", "tracked masks", "field"):
@@ -148,6 +156,7 @@ class Canvas:
             layers[0].data = data
             for name, value in options.items():
                 setattr(layers[0], name, value)
+            layers[0].display_graph = bool(options["graph"])  # napari goes on drawing a graph that was emptied
         else:
             metadata = {ROLE: "tracks", LINEAGE: lambda: session.lineage}
             self.viewer.add_tracks(
@@ -187,7 +196,7 @@ class Canvas:
             self.refresh()
         go_to(self.viewer, scale, translate, np.rint(place[:-2]))
         camera = self.viewer.scene.camera
-        camera.center = tuple((place * scale + translate)[1:][-self.viewer.dims.ndisplay :])
+        camera.center = tuple((place * scale + translate)[np.array(self.viewer.dims.displayed) - self.viewer.dims.ndim])
         if zoom:
             camera.zoom = max(camera.zoom, 36 / (self.session.lineage.diameter * scale[-1]))
         self.viewer.layers.selection.active = self.points

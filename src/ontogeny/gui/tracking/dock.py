@@ -2,30 +2,23 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from napari.layers import Labels, Points
-from qtpy.QtWidgets import QMenu, QPushButton
 
-from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
 from ontogeny.gui.dock import JobDock
 from ontogeny.gui.drawing import draw_once
 from ontogeny.gui.launch import TREE, open_companion
-from ontogeny.gui.layers import ROLE, Source, show_images, source_of
-from ontogeny.gui.picker import narrow_combo
+from ontogeny.gui.layers import Source
 from ontogeny.gui.tracking.export_page import TRACKS_IN, ExportPage
 from ontogeny.gui.tracking.gestures import GESTURES
+from ontogeny.gui.tracking.inputs import CellInputs
 from ontogeny.gui.tracking.preview import Preview
 from ontogeny.gui.tracking.review_page import ReviewPage
 from ontogeny.gui.tracking.session import TrackSession
 from ontogeny.gui.widgets import grid, note, row
-from ontogeny.io.images import open_images
 from ontogeny.io.project import ImageLink, Project
-from ontogeny.io.sheets import read_points
 from ontogeny.io.tracks import read_tracks
 from ontogeny.lineage.cells import FATES
 from ontogeny.lineage.model import Lineage
@@ -43,21 +36,7 @@ class TrackDock(JobDock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(TrackSession.of(napari_viewer), "T", ("diameter", "channel"))
         session = self.session
-        self.cells_from = narrow_combo("Find the cells in the movie, or take your own masks or points.")
-        self._given: list[Any] = []
-        bring = QPushButton("Open", toolTip="Bring masks, points or finished tracks from another program.")
-        bring.setMenu(QMenu(self))
-        for text, act in (
-            ("Masks file…", lambda: self.open_masks(dialogs.open_file(self, "Label masks"))),
-            ("Masks folder…", lambda: self.open_masks(dialogs.open_folder(self, "Label masks"))),
-            (
-                "Points table…",
-                lambda: self.open_points(dialogs.open_file(self, "Points", "Tables (*.csv *.tsv *.txt)")),
-            ),
-            ("Tracks file…", self.import_tracks),
-            ("Tracks folder (GEFF, CTC)…", lambda: self.import_tracks(dialogs.open_folder)),
-        ):
-            bring.menu().addAction(text, partial(session.attempt, act))
+        self.inputs = CellInputs(self)
         self.preview, self.review, self.export_page = Preview(self), ReviewPage(self), ExportPage(self)
         self.summary, self.selected = note(), note(HOW)
         again = self.action(
@@ -67,7 +46,7 @@ class TrackDock(JobDock):
         self.add_page(
             "Run",
             self.picker,
-            row("Cells", self.cells_from, bring, stretch=1),
+            self.inputs,
             self.form,
             self.preview,
             row(self.run_button, again, stretch=0),
@@ -81,11 +60,8 @@ class TrackDock(JobDock):
         self.add_page("Correct", self.selected, grid(*buttons))
         self.add_page("Review", self.review)
         self.add_page("Export", self.export_page)
-        for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
-            session.connect_while(self, event, self._list_inputs)
         session.changed.connect(self._describe)
         session.selected.connect(self._describe_selection)
-        self._list_inputs()
         if session.project is not None:
             self._describe()
 
@@ -96,12 +72,11 @@ class TrackDock(JobDock):
         return self.session.masks
 
     def run(self) -> None:
-        settings, given = self.form.settings().as_mapping(), self._given[self.cells_from.currentIndex()]
+        settings, given = self.form.settings().as_mapping(), self.inputs.layer
         source = self.picker.source_on_show() if self.picker.layers or given is None else None
-        masks = source_of([given], "T") if isinstance(given, Labels) else None
-        points = _points_table(given, source) if isinstance(given, Points) else None
-        examples, placed = self.preview.examples(), source or masks
-        previous = self.session.lineage if self.session.continues(placed) else None
+        masks, points, examples = self.inputs.masks(), self.inputs.points(source), self.preview.examples()
+        placed = source or masks
+        previous = self.session.lineage if self.continues(placed) else None
         movie, labels = source and source.stack, masks and as_masks(masks.stack, source and source.stack)
 
         def work(progress: Progress) -> Lineage:
@@ -132,7 +107,7 @@ class TrackDock(JobDock):
 
     def _adopt(self, project: Project, source: Source | None, continued: bool) -> None:
         self.session.adopt(project, source, continued=continued)
-        self.session.say("")
+        self.session.canvas.to_front()
         open_companion(self.viewer, TREE, refit=not continued)
 
     def open_project(self, *arguments: Any, **options: Any) -> None:
@@ -142,28 +117,13 @@ class TrackDock(JobDock):
             self.preview.show_examples(project.table, self.session.source)
             self.session.masks = self._linked(project.masks, "masks")
             if self.session.masks is not None:
-                self._show_masks(self.session.masks, visible=False)
+                self.inputs.show_masks(self.session.masks, visible=False)
+                if self.session.source is None:
+                    self.session.source = Source.of("masks", self.session.masks)._replace(labels=True)
+                    self.session.say("")
             self.session.canvas.refresh()
             self.viewer.layers.selection.active = self.session.canvas.points
             open_companion(self.viewer, TREE)
-
-    def open_masks(self, path: Path | None) -> None:
-        if path is not None:
-            self._show_masks(as_masks(open_images(path), None), visible=True)
-
-    def _show_masks(self, masks: Stack, visible: bool) -> None:
-        own = Source.of(Path(masks.source).stem, masks)
-        movie = self.picker.source() if self.picker.layers else own
-        placed = movie._replace(name=own.name, stack=masks) if len(movie.scale) == len(own.scale) else own
-        show_images(self.viewer, placed, "", labels=True, visible=visible)
-
-    def open_points(self, path: Path | None) -> None:
-        if path is not None:
-            table = read_points(path)
-            data = table[[axis for axis in "tzyx" if axis in table]].to_numpy(float)
-            movie = self.picker.source_on_show() if self.picker.layers else None
-            placement = movie.placement if movie is not None and len(movie.scale) == data.shape[1] else {}
-            self.viewer.add_points(data, name=path.stem, size=3, **placement)
 
     def import_tracks(self, ask: Any = None) -> None:
         path = dialogs.open_file(self, "Open tracks", TRACKS_IN) if ask is None else ask(self, "Open tracks")
@@ -177,6 +137,8 @@ class TrackDock(JobDock):
         self.session.masks = None
         link = ImageLink.to(source.stack) if source is not None and fitted is not None else None
         self._adopt(Project(lineage if fitted is None else fitted, link), None if fitted is None else source, False)
+        if source is not None and fitted is None:
+            self.session.refuse(f"These tracks do not fit inside '{source.name}', so they were opened without images.")
 
     def _draw_region(self) -> None:
         def drawn(corners: np.ndarray) -> None:
@@ -187,24 +149,12 @@ class TrackDock(JobDock):
 
         draw_once(self.session, self.picker.source_on_show(), "add_rectangle", "Drag a rectangle.", drawn)
 
-    def _list_inputs(self, event: Any = None) -> None:
-        wanted = self._given[self.cells_from.currentIndex()] if self._given else None
-        layers = [
-            layer for layer in self.viewer.layers if isinstance(layer, Labels | Points) and ROLE not in layer.metadata
-        ]
-        if event is not None and event.type == "inserted" and event.value in layers and len(event.value.data):
-            wanted = event.value
-        self._given = [None, *layers]
-        self.cells_from.clear()
-        self.cells_from.addItems(["found in the movie", *(f"from {layer.name}" for layer in layers)])
-        self.cells_from.setCurrentIndex(self._given.index(wanted) if wanted in self._given else 0)
-
     def _describe(self) -> None:
         lineage, points = self.session.lineage, self.session.canvas.points
         divisions = int((np.bincount(lineage.cells["parent"] + 1)[1:] > 1).sum())
-        wells = f" in {len(lineage.wells)} wells" * bool(lineage.wells)
+        wells = f" Wells: {len(lineage.wells)}." * bool(lineage.wells)
         self.summary.setText(
-            "\n".join([f"{len(lineage):,} detections and {divisions:,} divisions{wells}.", *lineage.warnings])
+            "\n".join([f"Detections: {len(lineage):,}. Divisions: {divisions:,}.{wells}", *lineage.warnings])
         )
         for key, act in (("N", self.review.next), ("Q", self.review.accept)) if points is not None else ():
             points.bind_key(key, lambda _, act=act: self.session.attempt(act), overwrite=True)
@@ -221,14 +171,3 @@ class TrackDock(JobDock):
         self.selected.setText(
             f"Selected: {lineage.describe(selection[-1])}, {', '.join(filter(None, marks))}.\nBefore it: {earlier}."
         )
-
-
-def _points_table(layer: Any, source: Source | None) -> pd.DataFrame:
-    """A Points layer's coordinates in the movie's pixels, whatever its own scale."""
-    if layer.ndim not in (3, 4):
-        raise InputError(f"The points of '{layer.name}' need a time axis, and two or three of space.")
-    data = np.asarray(layer.data, float)
-    if source is not None and len(source.scale) == layer.ndim:
-        same = np.array_equal(layer.scale, source.scale) and np.array_equal(layer.translate, source.translate)
-        data = data if same else (data * layer.scale + layer.translate - source.translate) / source.scale
-    return pd.DataFrame(data, columns=["t", *"zyx"[1 - layer.ndim :]]).round({"t": 0})

@@ -57,16 +57,16 @@ class ExportPage(QWidget):
 
     def _with_measurements(self, then: Callable[[pd.DataFrame], object]) -> None:
         session, lineage = self.session, self.session.lineage
-        cells, source, masks = lineage.cells, session.source, session.masks
+        cells, movie, masks = lineage.cells, session.movie, session.masks
         if session.measured is not None:
             then(session.measured)
             return
 
         def work(progress: Progress) -> pd.DataFrame:
-            if source is None:
+            if movie is None:
                 return tracks_table(lineage)
             return measure_intensities(
-                lineage, source.stack, labels=masks and tracked_masks(lineage, masks), progress=progress
+                lineage, movie, labels=masks and tracked_masks(lineage, masks), progress=progress
             )
 
         def keep(table: pd.DataFrame) -> None:

@@ -40,6 +40,7 @@ class Preview(QWidget):
         for signal in (self.switch.toggled, dock.form.changed, dock.picker.changed):
             signal.connect(self._ask)
         dock.session.connect_while(self, self.viewer.dims.events.point, self._ask)
+        dock.picker.replaced.connect(self._forget)
         self._runner.failed.connect(dock.session.refuse)
 
     def mark(self, kind: int) -> None:
@@ -79,6 +80,12 @@ class Preview(QWidget):
                 rows = examples[examples.get("is_cell", pd.Series(1, examples.index)) == kind]
                 self._example_layer(kind, source).add(rows[["t", *"zyx"[1 - len(source.scale) :]]].to_numpy())
 
+    def _forget(self) -> None:
+        """Clicks on one movie mean nothing on the next. Layers cannot be removed while one is being added."""
+        for name, _ in EXAMPLES.values():
+            for layer in layers_with(self.viewer, name):
+                layer.data = layer.data[:0]
+
     def _ask(self, *_: object) -> None:
         self._soon.start()
 
@@ -102,12 +109,13 @@ class Preview(QWidget):
 
         def work(_: object) -> tuple[Any, np.ndarray]:
             from ontogeny.tracking.detection.detector import choose_detector
+            from ontogeny.tracking.detection.frames import read_volume
             from ontogeny.tracking.pipeline import as_movie, click_rows
 
             movie = as_movie(source.stack, None)
             known, detector = self._detector
             detector = detector if known == asked else choose_detector(movie, settings, click_rows(examples, movie))
-            cells = detector(movie.float_frame(t, detector.settings.channel)[0], t)
+            cells = detector(read_volume(movie, t, detector.settings), t)
             return detector, cells[cells["score"] > 0]
 
         self._runner.start(work, lambda made: self._show(asked, source, *made))

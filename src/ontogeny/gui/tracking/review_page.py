@@ -58,7 +58,7 @@ class ReviewPage(QWidget):
     def _queue(self) -> Any:
         queue = review_queue(self.session.lineage)
         queue = queue[self.session.shown()[queue["cell_id"].to_numpy(int)]]
-        self.estimate.setText(f"{len(queue)} doubtful places; about {queue['doubt'].sum():.0f} errors remain.")
+        self.estimate.setText(f"Doubtful places: {len(queue)}. Errors left: about {queue['doubt'].sum():.0f}.")
         return queue
 
     def next(self) -> None:
@@ -81,7 +81,7 @@ class ReviewPage(QWidget):
         self.session.say("")
         self._offer(choices_for(lineage, row, self.entry["kind"]))
         self.reason.setText(f"{lineage.describe(row).capitalize()}. {self.entry['reason']}")
-        if self.session.source is not None:
+        if self.session.movie is not None:
             self.strip.setPixmap(as_pixmap(self._film(row)))
 
     def accept(self) -> None:

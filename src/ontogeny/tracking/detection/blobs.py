@@ -26,6 +26,7 @@ class Habit(NamedTuple):
 
     half_width: float = 0.36 * WIDTH  # across the short axis, at which neighbours must be told apart
     faintest: float = 0.0  # contrast below which a blob is out of all proportion to the others
+    smoothing: float = 0.0  # for movies whose cells hardly rise above the noise of single pixels
 
 
 class Blobs(NamedTuple):
@@ -37,26 +38,34 @@ class Blobs(NamedTuple):
 
 
 def learn_habit(grids: Sequence[Grid]) -> Habit:
-    found = [_segment(grid, Habit().half_width) for grid in grids]
+    faint = bool(grids) and np.median([_signal_to_noise(grid) for grid in grids]) < 7
+    start = Habit(smoothing=1.3 * faint)
+    found = [_segment(grid, start) for grid in grids]
     share, contrast, half_width = (np.concatenate([[], *(blobs[field] for blobs in found)]) for field in (1, 2, 3))
     cells = share > 0.5
     if cells.sum() < 10:
-        return Habit()
+        return start
     level = np.log(contrast[cells])
     spread = max(deviation(level), 0.25)
     typical = float(np.clip(np.median(half_width[cells]), 0.2 * WIDTH, 0.5 * WIDTH))
-    return Habit(typical, float(np.exp(np.median(level) - 4 * spread)))
+    return Habit(typical, float(np.exp(np.median(level) - 4 * spread)), start.smoothing)
 
 
 def find_blobs(grid: Grid, habit: Habit) -> Candidates:
-    blobs = _segment(grid, habit.half_width)
+    blobs = _segment(grid, habit)
     # Size tells a cell from debris far better than brightness does, which varies a hundredfold between nuclei.
     strength = blobs.share * blobs.contrast**CONTRAST_POWER * np.minimum(1, blobs.contrast / (habit.faintest + 1e-30))
     return Candidates(blobs.position, strength, 0.35 * blobs.noise**CONTRAST_POWER)
 
 
-def _segment(grid: Grid, half_width: float) -> Blobs:
-    signal = grid.volume - _background(grid.volume)
+def _signal_to_noise(grid: Grid) -> float:
+    low, high = np.percentile(grid.blur(grid.volume, 2)[:, ::2, ::2], [30, 99.8])
+    return float(high - low) / (deviation(np.diff(grid.volume[:, ::2, ::2], axis=1)) / np.sqrt(2) + 1e-30)
+
+
+def _segment(grid: Grid, habit: Habit) -> Blobs:
+    half_width, signal = habit.half_width, grid.volume - _background(grid.volume)
+    signal = grid.blur(signal, habit.smoothing) if habit.smoothing else signal
     sparse = signal[:, ::4, ::4]
     # Cells can cover most of a frame, so the background and its noise are read from the darkest part.
     low, level, top = np.percentile(sparse, [5, 30, 100]).tolist()

@@ -14,6 +14,7 @@ from ontogeny.stack import Stack
 from ontogeny.tracking.detection import hough, medoids
 from ontogeny.tracking.detection.crf import decode_counts
 from ontogeny.tracking.detection.detector import choose_detector
+from ontogeny.tracking.detection.frames import read_volume
 from ontogeny.tracking.detection.grid import local_maxima, without_overlaps
 from ontogeny.tracking.settings import TrackSettings
 
@@ -40,7 +41,7 @@ def read_accumulators(
     polarity = -1 if settings.detector == "dark-centre" else 1
     if len(marks):
         times = np.unique(marks[:, 0])
-        planes = [polarity * movie.float_frame(int(t), settings.channel)[0, 0] for t in times]
+        planes = [polarity * read_volume(movie, int(t), settings)[0] for t in times]
         radii = hough.learn_radii(planes, [marks[marks[:, 0] == t, 2:4] for t in times], min(planes[0].shape) / 6)
         settings = replace(settings, diameter=hough.rim_diameter(radii))
     # The paper's cells have a dark rim. Cells of the other contrast are inverted first.
@@ -50,7 +51,7 @@ def read_accumulators(
         radii = (hough.RADIUS_RANGE[0] * diameter / 2, hough.RADIUS_RANGE[1] * diameter / 2)
 
     def rims(t: int) -> np.ndarray:
-        return hough.bottom_hat(polarity * movie.float_frame(t, settings.channel)[0, 0], diameter / 2)
+        return hough.bottom_hat(polarity * read_volume(movie, t, settings)[0], diameter / 2)
 
     sampled = [rims(t) for t in frames[:: len(frames) // SAMPLE_FRAMES + 1]]
     full_vote = hough.rim_level(sampled)

@@ -8,17 +8,17 @@ import numpy as np
 from ontogeny.errors import InputError
 from ontogeny.lineage.cells import new_cells
 from ontogeny.lineage.model import Calibration
-from ontogeny.stack import RGB, Stack
+from ontogeny.stack import Stack
 from ontogeny.tracking.detection import examples
 from ontogeny.tracking.detection.appearance import describe_cells
 from ontogeny.tracking.detection.blobs import find_blobs, learn_habit
 from ontogeny.tracking.detection.diameter import estimate_diameter, glows
+from ontogeny.tracking.detection.frames import choose_channel, read_volume, sample_frames
 from ontogeny.tracking.detection.grid import Candidates, Grid, working_grid
 from ontogeny.tracking.detection.hough import learn_radii, rim_diameter
 from ontogeny.tracking.detection.rounds import find_rounds
 from ontogeny.tracking.settings import TrackSettings
 
-SAMPLE_FRAMES = 4
 Finder = Callable[[Grid, np.ndarray], Candidates]
 POLARITIES = {"bright-centre": 1, "dark-centre": -1}
 # The strength at which a candidate is as likely as not a cell, as a share of a typical cell's.
@@ -48,24 +48,6 @@ class Detector:
         return cells
 
 
-def choose_channel(movie: Stack, settings: TrackSettings) -> TrackSettings:
-    """The first channel that holds anything; or, of a colour image, the one with the most contrast."""
-    if settings.channel is not None and settings.channel >= movie.size("C"):
-        raise InputError(f"There is no channel {settings.channel}: the channels are 0 to {movie.size('C') - 1}.")
-    if settings.channel is not None or movie.size("C") == 1:
-        return replace(settings, channel=settings.channel or 0)
-    contrast = movie.float_frame(len(movie) // 2).std(axis=(1, 2, 3))
-    colour = movie.axes.endswith("C") or movie.channels == RGB
-    return replace(settings, channel=int(np.argmax(contrast if colour else contrast > 0)))
-
-
-def sample_frames(movie: Stack, settings: TrackSettings) -> list[np.ndarray]:
-    """A few (Z, Y, X) frames from across the movie, from which the automatic choices are read."""
-    first, last = settings.frames or (0, len(movie) - 1)
-    everywhere = np.unique(np.linspace(first, min(last, len(movie) - 1), SAMPLE_FRAMES).astype(int))
-    return [movie.float_frame(int(t), settings.channel)[0] for t in everywhere]
-
-
 def choose_detector(movie: Stack, settings: TrackSettings, clicks: np.ndarray | None = None) -> Detector:
     """`clicks` has rows of (t, z, y, x, is a cell)."""
     settings = choose_channel(movie, settings)
@@ -82,7 +64,7 @@ def choose_detector(movie: Stack, settings: TrackSettings, clicks: np.ndarray | 
     finders: dict[str, Finder]
     if kind == "example" or (kind == "auto" and clicks is not None and len(clicks)):
         clicks = np.empty((0, 5)) if clicks is None else clicks
-        clicked = {int(t): movie.float_frame(int(t), settings.channel)[0] for t in np.unique(clicks[:, 0])}
+        clicked = {int(t): read_volume(movie, int(t), settings) for t in np.unique(clicks[:, 0])}
         frames = {t: (working_grid(volume, diameter, aspect), volume) for t, volume in clicked.items()}
         finders = {"example": examples.train(frames, clicks)}
     elif glowing:

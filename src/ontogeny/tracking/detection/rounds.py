@@ -43,6 +43,8 @@ def find_rounds(grid: Grid, polarity: int) -> Candidates:
     strength *= np.clip(0.6 + lift / (contrast.mean(axis=1).clip(0) + 1e-20), 0, 1)
     centres = centres.clip(0, np.array(plane.shape) - 1)
     best = np.argsort(-strength, kind="stable")[: (strength > 0).sum()]
-    best = best[without_overlaps(centres[best], 0.66 * WIDTH)]
+    best = best[without_overlaps(centres[best], 0.4 * WIDTH)]
+    # Sisters, and cells that ride on each other, do overlap; but so do a cell and the gap beside it.
+    strength[best[~without_overlaps(centres[best], 0.66 * WIDTH)]] *= 0.85
     depth = np.full(len(best), (len(grid.volume) - 1) / 2)
     return Candidates(np.c_[depth, centres[best]], strength[best], 1.5 * noise)

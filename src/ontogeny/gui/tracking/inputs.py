@@ -1,0 +1,99 @@
+"""Where the cells come from: the movie itself, or the user's own masks or points."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Labels, Points
+from qtpy.QtWidgets import QMenu, QPushButton, QWidget
+
+from ontogeny.errors import InputError
+from ontogeny.gui import dialogs
+from ontogeny.gui.layers import ROLE, Source, show_images, source_of
+from ontogeny.gui.picker import narrow_combo
+from ontogeny.gui.widgets import column, row
+from ontogeny.io.images import open_images
+from ontogeny.io.sheets import read_points
+from ontogeny.stack import Stack
+from ontogeny.tracking.pipeline import as_masks
+
+if TYPE_CHECKING:
+    from ontogeny.gui.tracking.dock import TrackDock
+
+
+class CellInputs(QWidget):
+    def __init__(self, dock: "TrackDock") -> None:
+        super().__init__()
+        self.viewer, self.picker, session = dock.viewer, dock.picker, dock.session
+        self.choice = narrow_combo("Find the cells in the movie, or take your own masks or points.")
+        self._given: list[Any] = []
+        bring = QPushButton("Open", toolTip="Bring masks, points or finished tracks from another program.")
+        bring.setMenu(QMenu(self))
+        for text, act in (
+            ("Masks file…", lambda: self.open_masks(dialogs.open_file(self, "Label masks"))),
+            ("Masks folder…", lambda: self.open_masks(dialogs.open_folder(self, "Label masks"))),
+            ("Points table…", lambda: self.open_points(dialogs.open_file(self, "Points", dialogs.TABLES))),
+            ("Tracks file…", dock.import_tracks),
+            ("Tracks folder (GEFF, CTC)…", lambda: dock.import_tracks(dialogs.open_folder)),
+        ):
+            bring.menu().addAction(text, partial(session.attempt, act))
+        column(row("Cells", self.choice, bring, stretch=1), into=self)
+        for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
+            session.connect_while(self, event, self._list_layers)
+        self.picker.replaced.connect(self._forget)
+        self._list_layers()
+        self.choice.setCurrentIndex(0 if self.picker.layers else len(self._given) - 1)
+
+    @property
+    def layer(self) -> Any:
+        return self._given[self.choice.currentIndex()] if self._given else None
+
+    def masks(self) -> Source | None:
+        return source_of([self.layer], "T")._replace(labels=True) if isinstance(self.layer, Labels) else None
+
+    def points(self, movie: Source | None) -> pd.DataFrame | None:
+        """In the movie's pixels, whatever the layer's own scale."""
+        layer = self.layer
+        if not isinstance(layer, Points):
+            return None
+        if layer.ndim not in (3, 4):
+            raise InputError(f"The points of '{layer.name}' need a time axis, and two or three of space.")
+        data = np.asarray(layer.data, float)
+        if movie is not None and len(movie.scale) == layer.ndim:
+            same = np.array_equal(layer.scale, movie.scale) and np.array_equal(layer.translate, movie.translate)
+            data = data if same else (data * layer.scale + layer.translate - movie.translate) / movie.scale
+        return pd.DataFrame(data, columns=["t", *"zyx"[1 - layer.ndim :]]).round({"t": 0})
+
+    def open_masks(self, path: Path | None) -> None:
+        if path is not None:
+            self.show_masks(as_masks(open_images(path), None), visible=True)
+
+    def show_masks(self, masks: Stack, visible: bool) -> None:
+        own = Source.of(Path(masks.source).stem, masks)
+        movie = self.picker.source() if self.picker.layers else own
+        placed = movie._replace(name=own.name, stack=masks) if len(movie.scale) == len(own.scale) else own
+        show_images(self.viewer, placed, "", labels=True, visible=visible)
+
+    def open_points(self, path: Path | None) -> None:
+        if path is not None:
+            table = read_points(path)
+            data = table[[axis for axis in "tzyx" if axis in table]].to_numpy(float)
+            movie = self.picker.source_on_show() if self.picker.layers else None
+            placement = movie.placement if movie is not None and len(movie.scale) == data.shape[1] else {}
+            self.viewer.add_points(data, name=path.stem, size=3, **placement)
+
+    def _forget(self) -> None:
+        """One movie's masks say nothing about the next."""
+        self.choice.setCurrentIndex(0)
+
+    def _list_layers(self, event: Any = None) -> None:
+        wanted = self.layer
+        layers = [one for one in self.viewer.layers if isinstance(one, Labels | Points) and ROLE not in one.metadata]
+        if event is not None and event.type == "inserted" and event.value in layers and len(event.value.data):
+            wanted = event.value
+        self._given = [None, *layers]
+        self.choice.clear()
+        self.choice.addItems(["found in the movie", *(f"from {layer.name}" for layer in layers)])
+        self.choice.setCurrentIndex(self._given.index(wanted) if wanted in self._given else 0)
