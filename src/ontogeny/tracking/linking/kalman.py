@@ -68,8 +68,8 @@ def _merge_tracks(scene: Scene, parent: np.ndarray, present: np.ndarray) -> np.n
         possible = (source >= 0) & present[source] & ((children[source] == 0) | (back == 1))
         cost = distance + 0.1 * back + 1.0 * (children[source] > 0)
         options += zip(cost[possible], source[possible], np.broadcast_to(starts[:, None], source.shape)[possible])
-    for _, source, start in sorted(options):
-        if parent[start] < 0 and children[source] < (2 if scene.t[start] - scene.t[source] == 1 else 1):
-            parent[start] = source
-            children[source] += 1
+    for _, end, start in sorted(options):
+        if parent[start] < 0 and children[end] < (2 if scene.t[start] - scene.t[end] == 1 else 1):
+            parent[start] = end
+            children[end] += 1
     return parent
