@@ -109,7 +109,7 @@ def dock(size, folder):
         until(track.preview.found.text, "preview", track.preview.switch.toggle)
         until(lambda: not track.session.runner.busy, "run tracking", track.run)
         viewer.layers.clear()
-    lineage = timed("link points", partial(ontogeny.track_cells, points=colony(10_000 * size), diameter=10))
+    lineage = timed("link points", partial(ontogeny.track_cells, points=colony(10_000 * size, 25), diameter=10))
     timed("show the lineage", shown(lambda: track.adopt_tracks(lineage)))
     session, tree = track.session, open_dock(viewer, TREE)
     rows = iter(np.flatnonzero(lineage.cells["t"] == session.canvas.frame + 1)[::7].tolist())
@@ -119,9 +119,7 @@ def dock(size, folder):
     line("edit, with its local solve", np.median([seconds(edit) for _ in range(5)]))
     line("undo", seconds(shown(lambda: session.step_history(-1))))
     until(lambda: len(ticks) > 150, "views catching up", lambda: None)
-    pans = [
-        seconds(lambda: (tree.plot.getViewBox().translateBy(x=1), tree.plot.viewport().repaint())) for _ in range(9)
-    ]
+    pans = [seconds(lambda: (tree.plot.getViewBox().translateBy(x=1), tree.plot.grab())) for _ in range(9)]
     line(f"pan a tree of {len(tree.layout_table)} branches", np.median(pans))
     line("next doubt", seconds(shown(track.review.next)))
     for one in (order.session, session):

@@ -80,6 +80,7 @@ def detection(given):
         with ThreadPoolExecutor(THREADS) as pool:
             return seconds(lambda: list(pool.map(work, movie)))
 
+    trackpy.quiet()
     nuclei = Sequence(given, "HeLa-01").movie
     trackpy.locate(nuclei[0], 27)  # compiles it
     theirs = min(

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
-from scipy import stats
 
 from ontogeny.errors import InputError
 from ontogeny.figures.canvas import axes_or_new
@@ -87,8 +87,8 @@ def cycle_times(cells: pd.DataFrame, *, by: str | None = None, axes: Axes | None
     """Kaplan-Meier curves of the time from birth to division. Cells not seen to divide are censored."""
     axes, born = axes_or_new(axes), cells[cells["birth_seen"]]
     for name, group in born.groupby(by) if by else [("all", born)] * (len(born) > 0):
-        sample = stats.CensoredData.right_censored(group["cycle_time"], ~group["cycle_complete"])
-        curve = stats.ecdf(sample).sf
+        sample = scipy.stats.CensoredData.right_censored(group["cycle_time"], ~group["cycle_complete"])
+        curve = scipy.stats.ecdf(sample).sf
         label = f"{name}: {group['cycle_complete'].sum()} of {len(group)} divided"
         axes.step(np.r_[0, curve.quantiles], np.r_[1, curve.probabilities], where="post", label=label)
         axes.legend(fontsize=7, frameon=False)

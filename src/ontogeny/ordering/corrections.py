@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
+import scipy
 
 from ontogeny.ordering.thumbnails import Polygon
 
@@ -90,7 +90,7 @@ def _corrected_order(
 def _calibrate(place: np.ndarray, known_places: np.ndarray, known_times: np.ndarray) -> np.ndarray:
     """Times from places in the order, taking specimens to be spread evenly between the known ones."""
     stages = pd.Series(known_places).groupby(known_times).agg(["mean", "size"])
-    anchors = isotonic_regression(stages["mean"], weights=stages["size"]).x
+    anchors = scipy.optimize.isotonic_regression(stages["mean"], weights=stages["size"]).x
     # Known times that contradict the order end up at one place, and are averaged there.
     times = pd.Series(stages.index).groupby(anchors).mean()
     pace = np.ptp(known_times) / max(np.ptp(known_places), 1)

@@ -72,7 +72,7 @@ class Ordering:
         if flagged:
             warnings.append(f"Unlike all others, so ranked by guess: {', '.join(flagged[:8])} ({len(flagged)} in all).")
         known = self.table["name"].map(dict(self.corrections.known_times)).dropna()
-        if known.nunique() > 2 and (rho := known.corr(self.table["rank"], "spearman")) < 0.8:
+        if known.nunique() > 2 and (rho := known.rank().corr(self.table["rank"][known.index].rank())) < 0.8:
             warnings.append(f"The known times contradict this order (rho {rho:.2f}), so do not trust the other times.")
         if self.settings.task != "register" and not self.direction_known:
             warnings.append(ARBITRARY_DIRECTION)

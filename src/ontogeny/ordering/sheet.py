@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from ontogeny.errors import InputError
 from ontogeny.ordering.result import Ordering
@@ -78,4 +77,4 @@ def _as_numbers(values: pd.Series) -> pd.Series:
 
 def _spearman(rank: pd.Series, values: pd.Series) -> float:
     known = values.notna()
-    return float(stats.spearmanr(rank[known], values[known])[0]) if values.nunique() > 1 else np.nan
+    return float(rank[known].rank().corr(values[known].rank())) if values.nunique() > 1 else np.nan

@@ -59,14 +59,18 @@ def glow_mask(signal: np.ndarray, noise: float) -> np.ndarray:
     large = (area > 0.15 * area[main]) & ~cut_off
     large[main] = True
     # Small pieces are dim parts of the specimen if they lie within its circle, and debris if not.
-    middle, radius = cv2.minEnclosingCircle(cv2.findNonZero(convex(np.r_[False, large][labels])))
+    middle, radius = cv2.minEnclosingCircle(_hull(np.r_[False, large][labels]))
     near = (area > 0.01 * area[main]) & ~cut_off & (np.hypot(*(centres[1:] - middle).T) < 1.15 * radius)
     return convex(np.r_[False, large | near][labels])
 
 
-def convex(mask: np.ndarray) -> np.ndarray:
+def _hull(mask: np.ndarray) -> np.ndarray:
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(np.concatenate(contours)), 1)
+    return cv2.convexHull(np.concatenate(contours))
+
+
+def convex(mask: np.ndarray) -> np.ndarray:
+    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), _hull(mask), 1)
 
 
 def absorption(plane: np.ndarray) -> np.ndarray:

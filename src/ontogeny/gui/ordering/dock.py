@@ -1,5 +1,6 @@
 """The "Order snapshots" dock."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,7 @@ class OrderDock(JobDock):
 
         def work(progress: Progress) -> Ordering:
             # These load in the background, so that the dock opens at once.
+            import_module("ontogeny.gui.ordering.inspector")
             from ontogeny.io.timelines import open_timeline
             from ontogeny.ordering.pipeline import order_snapshots
             from ontogeny.ordering.timeline import place_snapshots

@@ -13,7 +13,8 @@ import numpy as np
 from scipy import ndimage
 
 from ontogeny.lineage.cells import follow
-from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, deviation, shrink
+from ontogeny.progress import in_threads, silent
+from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, deviation, each_plane, shrink
 
 NOMINAL_AREA = np.pi * WIDTH**2 / 4
 GAMMA = 0.65  # compresses brightness
@@ -40,7 +41,7 @@ class Blobs(NamedTuple):
 def learn_habit(grids: Sequence[Grid]) -> Habit:
     faint = bool(grids) and np.median([_signal_to_noise(grid) for grid in grids]) < 7
     start = Habit(smoothing=1.3 * faint)
-    found = [_segment(grid, start) for grid in grids]
+    found = list(in_threads(lambda grid: _segment(grid, start), grids, "", silent))
     share, contrast, half_width = (np.concatenate([[], *(blobs[field] for blobs in found)]) for field in (1, 2, 3))
     cells = share > 0.5
     if cells.sum() < 10:
@@ -59,8 +60,8 @@ def find_blobs(grid: Grid, habit: Habit) -> Candidates:
 
 
 def _signal_to_noise(grid: Grid) -> float:
-    low, high = np.percentile(grid.blur(grid.volume, 2)[:, ::2, ::2], [30, 99.8])
-    return float(high - low) / (deviation(np.diff(grid.volume[:, ::2, ::2], axis=1)) / np.sqrt(2) + 1e-30)
+    low, high = np.percentile(grid.blur(grid.volume, 2)[:, ::4, ::4], [30, 99.8])
+    return float(high - low) / (deviation(np.diff(grid.volume[:, ::4, ::4], axis=1)) / np.sqrt(2) + 1e-30)
 
 
 def _segment(grid: Grid, habit: Habit) -> Blobs:
@@ -70,15 +71,21 @@ def _segment(grid: Grid, habit: Habit) -> Blobs:
     # Cells can cover most of a frame, so the background and its noise are read from the darkest part.
     low, level, top = np.percentile(sparse, [5, 30, 100]).tolist()
     noise = 0.9 * (level - low) + 1e-3 * (top - level) + 1e-20
-    compressed = (np.maximum(signal - level - noise / 2, 0) / noise + 1) ** np.float32(GAMMA)
+    compressed = np.maximum(signal, level + noise / 2, out=signal)  # in place: fresh memory costs more than arithmetic
+    compressed -= level - noise / 2
+    compressed /= noise
+    compressed **= np.float32(GAMMA)
     around = grid.blur(compressed, 0.8 * half_width)
-    contrast = grid.blur(compressed, 0.12 * half_width) - around
-    inside = np.array([_fill_small_holes(plane, half_width) for plane in contrast > 0.03 * around + 0.12])
+    contrast = grid.blur(compressed, 0.12 * half_width)
+    contrast -= around
+    around *= 0.03
+    around += 0.12
+    inside = each_plane(lambda plane: _fill_small_holes(plane, half_width), contrast > around)
     if len(inside) == 1:
         depth = cv2.distanceTransform(inside[0], cv2.DIST_L2, 3)[None]
     else:
         depth = ndimage.distance_transform_edt(inside, (grid.z_step, 1, 1)).astype(np.float32)
-    depth = np.minimum(depth, 2 * WIDTH)
+    np.minimum(depth, 2 * WIDTH, out=depth)
     pixels, cell = _basins(grid.blur(depth, 0.33 * half_width), inside > 0)
     size = np.bincount(cell)
     position = np.stack([np.bincount(cell, axis) for axis in pixels], axis=1) / size[:, None]
@@ -97,8 +104,11 @@ def _background(volume: np.ndarray) -> np.ndarray:
 
 def _fill_small_holes(mask: np.ndarray, half_width: float) -> np.ndarray:
     """Nucleoli are dark."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats((~mask).view(np.uint8), connectivity=4)
-    return (mask | (stats[:, cv2.CC_STAT_AREA] < 2 * half_width**2).take(labels)).view(np.uint8)
+    count, labels = cv2.connectedComponents((~mask).view(np.uint8), connectivity=4)
+    if count > 2:
+        small = np.bincount(labels.ravel(), minlength=count) < 2 * half_width**2
+        mask |= small.take(labels)
+    return mask.view(np.uint8)
 
 
 def _basins(height: np.ndarray, inside: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
@@ -106,27 +116,30 @@ def _basins(height: np.ndarray, inside: np.ndarray) -> tuple[tuple[np.ndarray, .
 
     Returns the pixels, and each one's cell.
     """
-    padded = np.pad(np.where(inside, height, -1), 1, constant_values=-1)
-    flat = np.flatnonzero(padded >= 0)
+    margin = [(int(len(height) > 1),) * 2, (1, 1), (1, 1)]
+    padded = np.pad(height * inside, margin)
+    flat = np.flatnonzero(padded > 0)
     strides = np.array(padded.strides) // padded.itemsize
     shifts = np.array([*itertools.product((0,) if len(height) == 1 else (0, -1, 1), (0, -1, 1), (0, -1, 1))]) @ strides
     values = padded.ravel()
     row_of = np.full(padded.size, -1, np.int32)
     row_of[flat] = np.arange(len(flat))
-    best, uphill = values[flat], flat.copy()
+    best, step = values.take(flat), np.zeros(len(flat), int)
     for shift in shifts[1:]:
-        neighbour = values[flat + shift]
-        higher = neighbour > best
-        best, uphill[higher] = np.maximum(best, neighbour), flat[higher] + shift
-    peaks, basin = np.unique(follow(row_of[uphill]), return_inverse=True)
+        neighbour = values.take(flat + shift)
+        step += (neighbour > best) * (shift - step)
+        np.maximum(best, neighbour, out=best)
+    uphill = row_of.take(flat + step)
+    is_peak = uphill == np.arange(len(flat))
+    peaks, basin = np.flatnonzero(is_peak), (np.cumsum(is_peak) - 1).take(follow(uphill))
     passes = []
     for shift in shifts[shifts > 0]:
-        other = row_of[flat + shift]
-        at = np.flatnonzero((other >= 0) & (basin[other] != basin))
+        other = row_of.take(flat + shift)
+        at = np.flatnonzero((other >= 0) & (basin.take(other) != basin))
         passes.append(np.c_[np.minimum(values[flat[at]], values[flat[at] + shift]), basin[at], basin[other[at]]])
     cell = _join(values[flat[peaks]], np.concatenate(passes))
     z, y, x = np.unravel_index(flat, padded.shape)
-    return (z - 1, y - 1, x - 1), cell[basin]
+    return (z - margin[0][0], y - 1, x - 1), cell[basin]
 
 
 def _join(tops: np.ndarray, passes: np.ndarray) -> np.ndarray:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ontogeny.errors import InputError
 from ontogeny.lineage.cells import new_cells
 from ontogeny.lineage.model import Calibration
+from ontogeny.progress import in_threads, silent
 from ontogeny.stack import Stack
 from ontogeny.tracking.detection import examples
 from ontogeny.tracking.detection.appearance import describe_cells
@@ -72,7 +74,10 @@ def choose_detector(movie: Stack, settings: TrackSettings, clicks: np.ndarray | 
         finders = {"blobs": lambda grid, _: find_blobs(grid, habit)}
     else:
         finders = {name: _round_finder(sign) for name, sign in POLARITIES.items() if kind in (name, "auto")}
-    levels = {name: _typical_strength([find(*frame) for frame in grids]) for name, find in finders.items()}
+    levels = {
+        name: _typical_strength(list(in_threads(partial(_on_frame, find), grids, "", silent)))
+        for name, find in finders.items()
+    }
     kind = max(levels, key=lambda name: levels[name])
     detector = Detector(replace(settings, detector=kind, diameter=diameter), finders[kind], aspect, levels[kind])
     if settings.diameter is None and kind in POLARITIES:  # the first estimate saw only the cells' centres
@@ -81,6 +86,10 @@ def choose_detector(movie: Stack, settings: TrackSettings, clicks: np.ndarray | 
             radii = learn_radii([POLARITIES[kind] * plane for plane in planes], clear, 1.2 * diameter)
             return choose_detector(movie, replace(settings, diameter=rim_diameter(radii)))
     return detector
+
+
+def _on_frame(find: Finder, frame: tuple[Grid, np.ndarray]) -> Candidates:
+    return find(*frame)
 
 
 def _round_finder(polarity: int) -> Finder:

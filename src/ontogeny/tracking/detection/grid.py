@@ -1,5 +1,6 @@
 """Detectors work on a grid on which a cell has a fixed width, whatever the camera."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -24,7 +25,7 @@ class Grid(NamedTuple):
 
     def blur(self, volume: np.ndarray, sigma: float) -> np.ndarray:
         size = (2 * int(3 * sigma + 0.5) + 1,) * 2
-        planes = np.array([cv2.GaussianBlur(plane, size, sigma) for plane in volume])
+        planes = each_plane(lambda plane: cv2.GaussianBlur(plane, size, sigma), volume)
         return ndimage.gaussian_filter1d(planes, sigma / self.z_step, axis=0) if len(planes) > 1 else planes
 
 
@@ -36,9 +37,14 @@ class Candidates(NamedTuple):
     noise: float  # the strength that noise alone reaches
 
 
+def each_plane(work: Callable[[np.ndarray], np.ndarray], volume: np.ndarray) -> np.ndarray:
+    """Stack `work` of each slice. A 2D frame is not copied."""
+    return work(volume[0])[None] if len(volume) == 1 else np.array([work(plane) for plane in volume])
+
+
 def working_grid(volume: np.ndarray, diameter: float, aspect: np.ndarray) -> Grid:
     scale = max(diameter / WIDTH, 1 / MOST_ENLARGED)
-    planes = np.array([shrink(plane, scale / aspect[1:]) for plane in volume])
+    planes = each_plane(lambda plane: shrink(plane, scale / aspect[1:]), volume)
     binned = max(1, min(int(scale / aspect[0]), len(planes)))
     if binned > 1:
         planes = planes[: len(planes) // binned * binned].reshape(-1, binned, *planes.shape[1:]).mean(axis=1)
