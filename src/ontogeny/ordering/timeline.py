@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ontogeny.errors import InputError
 from ontogeny.ordering import features
@@ -17,8 +18,8 @@ from ontogeny.ordering.registration import register_onto
 from ontogeny.ordering.result import Ordering
 from ontogeny.ordering.settings import OrderSettings
 from ontogeny.ordering.thumbnails import Thumbnail, read_thumbnails
-from ontogeny.ordering.trajectory import size_feature
-from ontogeny.ordering.verdict import Verdict
+from ontogeny.ordering.trajectory import find_trajectory, size_feature
+from ontogeny.ordering.verdict import FEWEST_IMAGES, Verdict
 from ontogeny.progress import Progress, silent
 from ontogeny.stack import Stack
 
@@ -66,7 +67,8 @@ def place_snapshots(
     shared = OrderSettings.from_mapping({k: v for k, v in chosen.as_mapping().items() if not k.endswith("_channels")})
     shared = features.choose_preparation(both[: len(frames) : max(1, len(frames) // features.SAMPLE)], shared)
     shared = replace(shared, size="signal" if shared.size == "signal" else "nuisance")
-    tiles = features.with_brightness(features.prepare_tiles(both, shared, progress), shared)
+    prepared = features.prepare_tiles(both, shared, progress)
+    tiles = features.with_brightness(prepared, shared)
     reference, placed = slice(len(frames)), slice(len(frames), None)
     aligned = describe(features.alignment_planes(tiles, shared))
     pose = register_onto(aligned[placed], aligned[reference], shared.mirror, progress)
@@ -78,6 +80,11 @@ def place_snapshots(
         vectors = np.c_[vectors, size_feature(sizes, sizes[reference], plain_distances(*[vectors[reference]] * 2))]
     distances, among = (plain_distances(vectors[rows], vectors[reference]) for rows in (placed, reference))
     time, spread = _weighted_times(distances, clock[frames])
+    if len(new) >= FEWEST_IMAGES and not any(thumbnail.is_blank for thumbnail in ours):
+        arranged, own = find_trajectory(prepared[placed], np.ones(len(new), bool), shared, progress)
+        if own.verdict.label == "reliable":
+            order = np.flatnonzero(~arranged.outlier)[np.argsort(own.time[~arranged.outlier])]
+            time[order], spread[order] = _in_their_own_order(distances[order], clock[frames])
     fit = np.clip(1 - np.square(distances.min(axis=1) / (among.max() + 1e-30)), 0, 1)
     fit[[thumbnail.is_blank for thumbnail in ours]] = 0
     table = transform_columns(new, tiles[placed], pose, np.zeros((len(new), 2)), relative_pixel_sizes(new), shared)
@@ -132,6 +139,34 @@ def _weighted_times(distances: np.ndarray, clock: np.ndarray) -> tuple[np.ndarra
     weights /= weights.sum(axis=1, keepdims=True)
     time = weights @ clock
     return time, np.sqrt(np.maximum(weights @ clock**2 - time**2, 0))
+
+
+def _in_their_own_order(distances: np.ndarray, clock: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Times for images that have a trajectory of their own, and are given along it.
+
+    One image alone may resemble an early and a late frame alike; its neighbours settle which. The order is kept only
+    if the timeline fits it nearly as well as it fits the images one by one.
+    """
+    squared = np.square(distances[:, np.argsort(clock)], dtype=float)
+    cost, way = min((_cheapest_rising_path(squared[::way])[0], way) for way in (1, -1))
+    if cost > 1.25 * squared.min(axis=1).sum():
+        return _weighted_times(distances, clock)
+    path = np.sort(clock)[_cheapest_rising_path(squared[::way])[1]][::way]
+    far = np.abs(clock - path[:, None]) > 0.2 * np.ptp(clock)
+    time, spread = _weighted_times(np.where(far, 10 * distances.max(), distances), clock)
+    rising = scipy.optimize.isotonic_regression(time[::way]).x + 1e-9 * np.ptp(clock) * np.arange(len(time))
+    return rising[::way], spread
+
+
+def _cheapest_rising_path(costs: np.ndarray) -> tuple[float, list[int]]:
+    """One column for each row, never going back."""
+    total = costs.copy()
+    for row in range(1, len(total)):
+        total[row] += np.minimum.accumulate(total[row - 1])
+    path = [int(total[-1].argmin())]
+    for row in range(len(total) - 2, -1, -1):
+        path.append(int(total[row, : path[-1] + 1].argmin()))
+    return float(total[-1].min()), path[::-1]
 
 
 def _verdict(fit: np.ndarray, spread: np.ndarray) -> Verdict:
