@@ -81,7 +81,7 @@ def test_a_slice_away_loses_to_three_pixels_away():
 def test_a_jump_of_the_stage(with_movie):
     places = np.random.default_rng(0).permutation(np.indices((6, 6)).reshape(2, -1).T)[:14] * 16 + 12
     points = walkers(6, places)
-    points.loc[points["t"] >= 3, ["y", "x"]] += (19, 26)
+    points.loc[points["t"] >= 3, ["y", "x"]] += [19, 26]
     lineage = track_cells(nuclei(points, (140, 140)) if with_movie else None, points=points, diameter=10)
     assert lineage.cells["parent"][14:].tolist() == list(range(70))
     assert tracks_table(lineage)["speed"].max() < 2

@@ -43,11 +43,10 @@ class Plot(pg.PlotWidget):
 
     def _clicked(self, event: Any) -> None:
         box = self.getPlotItem().getViewBox()
-        if (
-            event.button() == Qt.MouseButton.LeftButton
-            and not event.isAccepted()
-            and box.sceneBoundingRect().contains(event.scenePos())
-        ):
+        over_plot = (
+            box.sceneBoundingRect().contains(event.scenePos()) and event.currentItem is not self.plotItem.autoBtn
+        )
+        if event.button() == Qt.MouseButton.LeftButton and over_plot:
             point = box.mapSceneToView(event.scenePos())
             self.clicked.emit(point.x(), point.y())
 

@@ -120,9 +120,12 @@ class Lineage:
             return np.empty(0)
         every = self.cells["position"][:: len(self.cells) // 50_000 + 1]
         low, high = every.min(axis=0), every.max(axis=0)
-        if self.shape:  # cells that keep well away from an edge of the image say nothing about where it is
-            slack = 2 * self.diameter / self.calibration.aspect
-            low, high = np.where(low > slack, 0, low), np.where(high < self.shape - slack, self.shape, high)
+        if self.shape:
+            # Cells that were found by other means may stop short of the image's edge, but not by much.
+            detected = np.isfinite(self.cells["score"][:1000]).any()
+            slack = (0 if detected else 2) * self.diameter / self.calibration.aspect
+            low, high = np.where(low >= slack, 0, low), np.where(high <= self.shape - slack, self.shape, high)
+            high = np.where(np.equal(self.shape, 1), 0, high)
         position = self.cells["position"][rows]
         inside = np.minimum(position - low, high - position) * self.calibration.aspect
         return inside[:, high > low].min(axis=1, initial=1e9) / self.diameter

@@ -43,7 +43,7 @@ def compare(images: np.ndarray, references: np.ndarray | None, mirror: bool, pro
 def register_together(images: np.ndarray, pairs: Comparison, settings: OrderSettings) -> tuple[Pose, np.ndarray]:
     """Synchronise a set that was compared with itself. Also returns the pairwise angles, after any mirroring."""
     mirrored = np.zeros(len(images), bool)
-    widen = 1.4 if settings.method == "auto" else 1.0  # angles gain more than order does from further votes
+    widen = 1.9 if settings.method == "auto" else 1.0  # angles gain more than order does from further votes
     if settings.mirror:
         weights = kernel(pairs.distances, settings, widen)
         clarity = np.abs(pairs.handedness) / (np.abs(pairs.handedness) + pairs.distances**2 + 1e-30) + 1e-9

@@ -1,6 +1,7 @@
 """Join a sample sheet to an ordering, and check the order against it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -65,7 +66,8 @@ def match_rows(names: Sequence[str], sheet: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"(\.ome)?\.(tiff?|png|jpe?g|czi|nd2|lif|zarr)$", "", re.split(r"[/\\]", name)[-1].casefold())
+    base = re.split(r"[/\\]", unicodedata.normalize("NFKC", name))[-1]
+    return re.sub(r"(\.ome)?\.(tiff?|png|jpe?g|czi|nd2|lif|zarr)$", "", base.casefold())
 
 
 def _as_numbers(values: pd.Series) -> pd.Series:

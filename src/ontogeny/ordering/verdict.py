@@ -88,11 +88,11 @@ def judge(evidence: Evidence) -> Verdict:
             ("uncertain", "Something besides the main trend, such as pose or batch, shapes the images.", look),
         ),
         (
-            evidence.closure < 0.8,
+            evidence.closure < 0.8 or evidence.join < 1.7,
             ("uncertain", "The first and last images resemble each other, so the order may be folded.", look),
         ),
         (
-            min(evidence.stability, evidence.consensus) < 0.93 or evidence.trend < 0.3,
+            min(evidence.stability, evidence.consensus) < 0.94 or evidence.trend < 0.3,
             ("uncertain", "The order changes when the images are resampled.", f"Add images. {look}"),
         ),
     ]

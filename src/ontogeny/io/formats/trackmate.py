@@ -30,6 +30,7 @@ FEATURES = {
     "EdgeFeatures": {"SPOT_SOURCE_ID": "NONE", "SPOT_TARGET_ID": "NONE", "LINK_COST": "COST"},
     "TrackFeatures": {"TRACK_ID": "NONE", "TRACK_INDEX": "NONE"},
 }
+DEFAULTS = {"POSITION_Z": "0", "POSITION_T": "0", "RADIUS": "0", "VISIBILITY": "1", OUR_TRACK: "0"}
 STEPS = ("voxeldepth", "pixelheight", "pixelwidth")
 
 
@@ -48,8 +49,9 @@ def read(file: Path) -> Lineage:
     image: dict[str, str] = next((data.attrib for data in root.iter("ImageData")), {})
     z, y, x = (float(image.get(key, 1)) or 1.0 for key in STEPS)
     columns = ["ID", "FRAME", "POSITION_Z", "POSITION_Y", "POSITION_X", "POSITION_T", "RADIUS", "VISIBILITY", OUR_TRACK]
-    spots = pd.DataFrame([[spot.get(key) for key in columns] for spot in model.iter("Spot")], columns=columns)
-    spots = spots.fillna({"POSITION_Z": 0, "POSITION_T": 0, "RADIUS": 0, "VISIBILITY": 1, OUR_TRACK: 0})
+    spots = pd.DataFrame(
+        [[spot.get(key, DEFAULTS.get(key)) for key in columns] for spot in model.iter("Spot")], columns=columns
+    )
     values = numeric_columns(spots, columns)
     edges = np.array(
         [[float(edge.attrib[f"SPOT_{end}_ID"]) for end in ("SOURCE", "TARGET")] for edge in model.iter("Edge")]

@@ -56,7 +56,7 @@ def find_blobs(grid: Grid, habit: Habit) -> Candidates:
     blobs = _segment(grid, habit)
     # Size tells a cell from debris far better than brightness does, which varies a hundredfold between nuclei.
     strength = blobs.share * blobs.contrast**CONTRAST_POWER * np.minimum(1, blobs.contrast / (habit.faintest + 1e-30))
-    return Candidates(blobs.position, strength, 0.35 * blobs.noise**CONTRAST_POWER)
+    return Candidates(blobs.position, strength, (0.6 if habit.smoothing else 0.35) * blobs.noise**CONTRAST_POWER)
 
 
 def _signal_to_noise(grid: Grid) -> float:
