@@ -19,7 +19,7 @@ from ontogeny.io.files import check_output_folder, writing
 from ontogeny.io.images import open_positions
 from ontogeny.io.settings_file import JOBS, read_settings
 from ontogeny.io.sheets import read_sheet
-from ontogeny.io.table import read_table, write_table
+from ontogeny.io.table import joined, read_table, write_table
 
 MARKER = "batch.json"  # in OUT: what was asked for. In each result: the same, once it is finished.
 TABLES = {"track": ("cells.csv", "track_id"), "order": ("order.csv", "rank")}
@@ -154,4 +154,4 @@ def _pool(tasks: list[Task], file: str, key: str, conditions: pd.DataFrame | Non
     if not tables:
         return pd.DataFrame(columns=["input"])
     pooled = pd.concat(tables, names=["input", None]).reset_index(0)
-    return pooled if conditions is None else pooled.join(conditions, on="input", rsuffix="_condition")
+    return pooled if conditions is None else joined(pooled, conditions, on="input")

@@ -11,7 +11,7 @@ from ontogeny.errors import InputError
 from ontogeny.figures.reports import lineage_report, ordering_report
 from ontogeny.io.files import PathLike, filling
 from ontogeny.io.project import Project, open_project, plain_value, save_project
-from ontogeny.io.table import write_table
+from ontogeny.io.table import joined, write_table
 from ontogeny.io.write_figure import write_figure
 from ontogeny.io.write_images import write_stack
 from ontogeny.lineage.measure import measure_intensities
@@ -71,7 +71,7 @@ def _write_ordering(
     ordering: Ordering, sheet: pd.DataFrame | None, images: Stack | None, folder: Path, progress: Progress
 ) -> dict[str, Any]:
     agreement, warnings = check_against(ordering, sheet)
-    write_table(ordering.table if sheet is None else ordering.table.join(sheet, rsuffix="_sheet"), folder / "order.csv")
+    write_table(ordering.table if sheet is None else joined(ordering.table, sheet), folder / "order.csv")
     if images is not None:
         write_stack(registered_stack(images, ordering), folder / "ordered.ome.tif", progress=progress)
         write_stack(average_stack(images, ordering), folder / "average.ome.tif", progress=progress)

@@ -69,7 +69,6 @@ def _parse(body: str, separator: str, header: list[str], text: Collection[str], 
         skipinitialspace=True,
         na_values=BLANKS,
         keep_default_na=False,
-        float_precision="round_trip",
         low_memory=False,
     )
     if table[names[-1]].notna().any() or not isinstance(table.index, pd.RangeIndex):
@@ -114,3 +113,8 @@ def write_table(table: pd.DataFrame, path: PathLike, *, overwrite: bool = False)
         guarded[name] = guarded[name].map(risky).fillna(guarded[name]) if risky else guarded[name]
     with writing(path, overwrite) as draft:
         guarded.to_csv(draft, index=False, lineterminator="\n")
+
+
+def joined(table: pd.DataFrame, sheet: pd.DataFrame, on: str | None = None) -> pd.DataFrame:
+    """A user's sheet beside our table. Where a name is taken, theirs gets the suffix _sheet."""
+    return table.join(sheet.rename(columns=lambda name: f"{name}_sheet" if name in table else name), on=on)
