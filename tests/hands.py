@@ -54,6 +54,16 @@ def click(viewer, world):
     QTest.qWait(30)
 
 
+def hover(viewer, world):
+    widget, at = canvas_of(viewer).native, QPointF(on_screen(viewer, world))
+    nothing = Qt.MouseButton.NoButton
+    QTest.qWait(30)
+    QApplication.sendEvent(
+        widget, QMouseEvent(QEvent.Type.MouseMove, at, widget.mapToGlobal(at), nothing, nothing, NONE)
+    )
+    QTest.qWait(30)
+
+
 def drag_in(widget, start, end):
     QTest.mousePress(widget, LEFT, NONE, start)
     for share in (0.3, 0.6, 1, 1):

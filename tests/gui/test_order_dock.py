@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from hands import LEFT, NONE, choose, click, drag, drag_in, finish, key, press, wait_for
+from hands import LEFT, NONE, canvas_of, choose, click, drag, drag_in, finish, hover, key, on_screen, press, wait_for
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
@@ -80,6 +80,18 @@ def test_by_clicks_from_a_file_to_a_heat_map(viewer, dock, embryos, tmp_path, an
     drag(viewer, (20, 109), (200, 109))
     finish(dock)
     assert dock.findChildren(FigureWindow)[-1].table["position"].max() == pytest.approx(180, abs=3)
+
+
+def test_outlining_a_specimen(viewer, dock):
+    press(dock, "Outline specimen…")
+    corners = [(10, 10), (10, 210), (210, 210), (210, 10)]
+    for corner in corners:
+        hover(viewer, corner)
+        click(viewer, corner)
+    QTest.mouseDClick(canvas_of(viewer).native, LEFT, NONE, on_screen(viewer, corners[-1]))
+    wait_for(lambda: dock.session.ordering.corrections.outlines, 5)
+    (drawn,) = dock.session.ordering.corrections.outlines.values()
+    assert np.array(drawn[:4]) == pytest.approx(np.array(corners) * 96 / 220, abs=1)
 
 
 def test_other_layers_follow_the_fixes(viewer, dock, embryos, answer):

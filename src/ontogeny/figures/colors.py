@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgba_array
+from matplotlib.colors import ListedColormap, Normalize, to_rgba_array
 
 FATE_COLORS = {"divided": "C0", "died": "C3", "left": "C1", "lost": "C4", "movie ended": "C2", "unknown": "C7"}
+SCALE = ListedColormap(colormaps["plasma"](np.linspace(0.25, 0.92, 64))).with_extremes(
+    bad="0.6"
+)  # shows on dark and light
 
 
 def hue_of(ids: np.ndarray) -> np.ndarray:
@@ -33,5 +36,5 @@ def value_colors(values: pd.Series) -> tuple[np.ndarray, ScalarMappable | dict[s
         }
         return to_rgba_array([key[str(value)] for value in values]), key
     limits = np.percentile(values.dropna(), [2, 98]) if values.count() else (0, 1)
-    scale = ScalarMappable(Normalize(*limits), colormaps["plasma"].with_extremes(bad="0.6"))
+    scale = ScalarMappable(Normalize(*limits), SCALE)
     return scale.to_rgba(values.to_numpy(float)), scale

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import cv2
 import numpy as np
 import pandas as pd
 
@@ -134,6 +135,8 @@ class Ordering:
         name = self._row(image)["name"]
         if corners is not None and (np.ndim(corners) != 2 or np.shape(corners)[1] != 2 or len(corners) < 3):
             raise EditError("An outline needs at least three (y, x) corners.")
+        if corners is not None and cv2.contourArea(np.array(corners, np.float32)) < 4:
+            raise EditError("This outline encloses nothing. Draw it around the specimen.")
         drawn = {} if corners is None else {name: np.asarray(corners, float).tolist()}
         return self._with(outlines=_without(self.corrections.outlines, name) | drawn)
 

@@ -32,6 +32,7 @@ class LineageTree(QWidget):
         self.one_clone = QCheckBox(
             "Only this clone", toolTip="Limit the tree, the canvas and the review to the selected cell's clone."
         )
+        self.color_by.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._curves: list[Any] = []
         self._drawn: object = None
         self._doubts = pg.ScatterPlotItem(size=7, symbol="x", pen=None, brush="#e5533d")
@@ -61,7 +62,9 @@ class LineageTree(QWidget):
         self.one_clone.setChecked(session.clone_of is not None)
         self.layout_table = layout = tree_layout(spans[shown[spans["first_row"]]])
         colors, key = value_colors(self._values().reindex(layout.index))
-        self.key.setText(f"{key.norm.vmin:.3g} (blue) to {key.norm.vmax:.3g} (yellow)" if hasattr(key, "norm") else "")
+        self.key.setText(
+            f"{key.norm.vmin:.3g} (purple) to {key.norm.vmax:.3g} (yellow)" if hasattr(key, "norm") else ""
+        )
         if isinstance(key, dict) and key:
             self.key.setTextFormat(Qt.TextFormat.RichText)
             self.key.setText(
