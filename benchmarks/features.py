@@ -2,7 +2,7 @@
 
     python benchmarks/features.py [python] [command] [dock] [million]
 
-The docks need a screen. Each part and size runs in its own process, so that its peak memory is its own.
+The docks need a screen, and are also timed on a million detections. Each part and size runs in its own process, so that its peak memory is its own.
 """
 
 import resource
@@ -138,7 +138,7 @@ def million(size, folder):
 def prepare(part, size, folder):
     if part == "million" and size > 1:
         ontogeny.write_stack(embryo_sections(10_000, 100, seed=41).images, folder / "many.tif")
-    elif part != "million":
+    elif part != "million" and size <= 10:
         ontogeny.write_stack(embryo_sections(200 * size, seed=41).images, folder / "embryos.tif")
         ontogeny.write_stack(
             microwells(100, 12, wells=(2, 1 if size == 1 else 10), seed=41).images, folder / "wells.tif"
@@ -153,7 +153,7 @@ if __name__ == "__main__" and sys.argv[1:2] == ["--one"]:
     line("peak memory, MB", peak // 1024)
 elif __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        for size in (1, 10):
+        for size in (1, 10, 100) if part == "dock" else (1, 10):
             print(f"\n{part}, size {size}", flush=True)
             with tempfile.TemporaryDirectory() as scratch:
                 prepare(part, size, Path(scratch))

@@ -92,7 +92,7 @@ def judge(evidence: Evidence) -> Verdict:
             ("uncertain", "The first and last images resemble each other, so the order may be folded.", look),
         ),
         (
-            min(evidence.stability, evidence.consensus) < 0.94 or evidence.trend < 0.3,
+            min(evidence.stability, evidence.consensus) < 0.93 or evidence.trend < 0.3,
             ("uncertain", "The order changes when the images are resampled.", f"Add images. {look}"),
         ),
     ]
