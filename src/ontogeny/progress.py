@@ -19,6 +19,15 @@ def silent(stage: str, done: int, total: int) -> None:
     """Report nowhere."""
 
 
+def use_one_thread() -> None:
+    """For a process that shares the cores with others like it."""
+    import cv2
+
+    global THREADS
+    THREADS = 1
+    cv2.setNumThreads(1)
+
+
 def steps(items: Sequence[Item], stage: str, progress: Progress) -> Iterator[Item]:
     """Yield the items, with a report before each and after the last."""
     for done, item in enumerate(items):
@@ -31,6 +40,9 @@ def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
 ) -> Iterator[Result]:
     """Yield `work(item)` in order, on all cores. Only a few items are in flight, so large inputs stream."""
+    if THREADS == 1:
+        yield from map(work, steps(items, stage, progress))
+        return
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(THREADS) as pool:
         for item in steps(items, stage, progress):

@@ -20,6 +20,7 @@ from ontogeny.io.images import open_positions
 from ontogeny.io.settings_file import JOBS, read_settings
 from ontogeny.io.sheets import read_sheet
 from ontogeny.io.table import joined, read_table, write_table
+from ontogeny.progress import use_one_thread
 
 MARKER = "batch.json"  # in OUT: what was asked for. In each result: the same, once it is finished.
 TABLES = {"track": ("cells.csv", "track_id"), "order": ("order.csv", "rank")}
@@ -133,6 +134,8 @@ def _run_all(tasks: list[Task], settings: dict[str, Any], options: Namespace) ->
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach the Dask scheduler: {error}") from None
     with client:
+        if not options.scheduler:
+            client.run(use_one_thread)
         futures = {client.submit(run_task, task, settings, pure=False): task for task in tasks}
         for future in as_completed(list(futures)):
             task, lost = futures.pop(future), future.status != "finished"
