@@ -2,7 +2,8 @@
 
     python benchmarks/features.py [python] [command] [dock] [million]
 
-The docks need a screen, and are also timed on a million detections. Each part and size runs in its own process, so that its peak memory is its own.
+The docks need a screen, and are also timed on a million detections.
+Each part and size runs in its own process, so that its peak memory is its own.
 """
 
 import resource
