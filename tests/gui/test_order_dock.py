@@ -127,8 +127,9 @@ def test_results_export_and_reopen_by_dropping_the_project(viewer, dock, tmp_pat
 @pytest.mark.parametrize(("sample", "shape"), [("growing_discs", (24, 10, 56, 56)), ("ring_profiles", (100, 100))])
 def test_samples(viewer, sample, shape):
     viewer.open_sample("napari-ontogeny", sample)
-    dock = open_dock(viewer, ORDER)
+    dock, inputs = open_dock(viewer, ORDER), list(viewer.layers)
     press(dock, "Run")
+    assert list(viewer.layers)[: len(inputs)] == inputs
     assert "Reliable" in dock.verdict.text()
     assert next(layer for layer in viewer.layers if layer.name.startswith("ordered")).data.shape == shape
 

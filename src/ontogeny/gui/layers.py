@@ -53,16 +53,19 @@ def shown_axes(stack: Stack) -> str:
     return "T" + "Z" * (stack.size("Z") > 1) + "Y" * ("Y" in stack.axes) + "X"
 
 
+def same_axes(first: str, second: str) -> bool:
+    """The stack axis is N for one job and T for the other."""
+    return first.strip().upper().replace("N", "T") == second.strip().upper().replace("N", "T")
+
+
 def source_of(layers: Sequence[Any], lead: str, axes: str | None = None) -> Source:
     """The source behind one layer, or behind several of one shape taken as channels. No pixels are read."""
     layer = layers[0]
     if SOURCE in layer.metadata:
         source: Source = layer.metadata[SOURCE]
-        return (
-            source
-            if axes in (None, source.stack.axes)
-            else Source.of(source.name, as_stack(source.stack.with_axes(axes), lead))
-        )
+        if axes is None or same_axes(axes, source.stack.axes):
+            return source
+        return Source.of(source.name, as_stack(source.stack.with_axes(axes), lead))
     arrays, rgb = [one.data[0] if one.multiscale else one.data for one in layers], getattr(layer, "rgb", False)
     labelled = "".join(layer.axis_labels).upper()
     named = len(set(labelled)) == len(labelled) == layer.ndim and set(labelled) <= set("NTCZYX")

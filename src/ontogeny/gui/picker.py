@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QWidget
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui import dialogs
-from ontogeny.gui.layers import ROLE, SOURCE, Source, same_images, show_images, shown_axes, source_of
+from ontogeny.gui.layers import ROLE, SOURCE, Source, same_axes, same_images, show_images, shown_axes, source_of
 from ontogeny.gui.session import Session
 from ontogeny.gui.widgets import column, note, row
 from ontogeny.io.images import READERS, open_images, open_positions, position_name
@@ -64,9 +64,8 @@ class SourcePicker(QWidget):
     def source_on_show(self) -> Source:
         """`source`, shown again if results would not line up with its layer, as when channels are on a slider."""
         source, layer = self.source(), self.layers[0]
-        shown = layer.metadata[SOURCE].stack.axes if SOURCE in layer.metadata else None
-        own = self.axes.text().strip().upper()[: layer.ndim].replace("N", "T")
-        if shown == self.axes.text().strip().upper() or (shown is None and own == shown_axes(source.stack)):
+        shown, typed = layer.metadata[SOURCE].stack.axes if SOURCE in layer.metadata else None, self.axes.text()
+        if same_axes(shown, typed) if shown else same_axes(typed.strip()[: layer.ndim], shown_axes(source.stack)):
             return source
         stale = [
             other
