@@ -117,25 +117,39 @@ def run_task(task: Task, settings: dict[str, Any]) -> str:
     return ""
 
 
+def _connect(scheduler: str | None, workers: int) -> Any:
+    import dask.config
+    from distributed import Client
+
+    if scheduler:
+        try:
+            return Client(scheduler, timeout=15)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach the Dask scheduler: {error}") from None
+    # By default Dask has workers hand freed memory back at once, which makes every frame pay for fresh pages.
+    memory = {"MALLOC_TRIM_THRESHOLD_": 2**28, "MALLOC_MMAP_THRESHOLD_": 2**25}
+    config = {f"distributed.nanny.pre-spawn-environ.{name}": value for name, value in memory.items()}
+    with dask.config.set(config | {"distributed.worker.profile.enabled": False}):
+        client = Client(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            silence_logs=logging.CRITICAL,
+            memory_limit=0,
+        )
+    client.run(use_one_thread)
+    return client
+
+
 def _run_all(tasks: list[Task], settings: dict[str, Any], options: Namespace) -> Iterator[tuple[Task, str]]:
     workers = min(options.workers or os.cpu_count() or 1, len(tasks))
     if not tasks or (workers == 1 and not options.scheduler):
         yield from ((task, run_task(task, settings)) for task in tasks)
         return
-    from distributed import Client, as_completed
+    from distributed import as_completed
 
-    local = {"n_workers": workers, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    try:
-        client = (
-            Client(options.scheduler, timeout=15)
-            if options.scheduler
-            else Client(**local, silence_logs=logging.CRITICAL, memory_limit=0)
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach the Dask scheduler: {error}") from None
-    with client:
-        if not options.scheduler:
-            client.run(use_one_thread)
+    with _connect(options.scheduler, workers) as client:
         futures = {client.submit(run_task, task, settings, pure=False): task for task in tasks}
         for future in as_completed(list(futures)):
             task, lost = futures.pop(future), future.status != "finished"
