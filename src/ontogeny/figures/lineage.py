@@ -129,7 +129,7 @@ def film_strip(movie: Stack, tracks: pd.DataFrame, track_id: int, *, diameter: f
         picture, corner = crop_around(movie, row.t, (getattr(row, "z", 0), row.y, row.x), 1.5 * diameter)
         axes.imshow(composite(picture, colors, limits))
         axes.plot(row.x - corner[1], row.y - corner[0], "+", color="yellow", markersize=4)
-        axes.set_title(f"{row.time:g} {row.time_unit}", fontsize=8)
+        axes.set_title(f"frame {row.t}" if row.time_unit == "frame" else f"{row.time:g} {row.time_unit}", fontsize=8)
         axes.set_axis_off()
     figure.suptitle(f"Track {track_id}", fontsize=9)
     return figure
