@@ -4,11 +4,13 @@ import pytest
 from named import nuclei, walkers
 
 from ontogeny import InputError, Stack, TrackSettings, compare_lineages, track_cells, tracked_masks, tracks_table
+from ontogeny.lineage.cells import new_cells
 from ontogeny.progress import silent
 from ontogeny.simulate.microwell import microwells
 from ontogeny.stack import LazyFrames
 from ontogeny.tracking.detection.counting import observed_counts, read_accumulators
 from ontogeny.tracking.detection.crf import decode_counts
+from ontogeny.tracking.detection.pairs import NO_PAIRS, Pairs, settle_pairs
 
 
 def scores(lineage, points, radius=2):
@@ -166,3 +168,17 @@ def test_nuclei_despite(trouble):
     else:
         movie = np.stack([rng.normal(500, 50, movie.shape), movie], axis=1)
     assert scores(track_cells(movie, diameter=10), walkers(), 3).link_errors == 0
+
+
+@pytest.mark.parametrize(("two", "around"), [(-1.0, [[30, 35], [30, 45]]), (1.0, [[30, 40]])])
+def test_the_frames_around_overrule_a_doubtful_neck(two, around):
+    doubtful = new_cells(2, np.array([[30, 36], [30, 44], [30, 40]])), Pairs(np.array([[0, 1]]), np.array([two]))
+    frames = [doubtful if t == 2 else (new_cells(t, np.array(around)), NO_PAIRS) for t in range(5)]
+    assert len(settle_pairs([doubtful], np.full(3, 10))) == 3 - len(around)
+    assert np.bincount(settle_pairs(frames, np.full(3, 10))["t"]).tolist() == [len(around)] * 5
+
+
+def test_scraps_of_noise_in_a_z_stack_do_not_add_up_to_cells():
+    points = walkers(4).assign(z=6)
+    movie = Stack(nuclei(points, (14, 72, 80), 6, aspect=4, brightness=12), "TZYX", {"Z": 4, "Y": 1, "X": 1}, "µm")
+    assert len(track_cells(movie, diameter=12)) == len(points)

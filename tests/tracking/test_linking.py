@@ -49,7 +49,7 @@ def test_the_solver_finds_the_optimum(seed):
     assert worth(solve(events, propagate(events), 10, silent)[0]) == pytest.approx(best)
 
 
-@pytest.mark.parametrize(("method", "least"), [("auto", 0.85), ("paper", 0.6)])
+@pytest.mark.parametrize(("method", "least"), [("auto", 0.9), ("paper", 0.6)])
 def test_divisions_from_true_centres(method, least):
     truth = microwells(120, 6, wells=(1, 3), seed=1).truth
     result = compare_lineages(track_cells(points=truth[list("tyx")], diameter=6, method=method), truth, radius=1)

@@ -10,7 +10,6 @@ from scipy.spatial import cKDTree
 
 from ontogeny.errors import InputError
 from ontogeny.lineage.build import cells_from_table
-from ontogeny.lineage.cells import CELL
 from ontogeny.lineage.model import Calibration
 from ontogeny.progress import Progress, in_threads
 from ontogeny.stack import Stack
@@ -19,10 +18,13 @@ from ontogeny.tracking.detection.counting import detect_by_paper
 from ontogeny.tracking.detection.detector import choose_detector
 from ontogeny.tracking.detection.frames import read_volume
 from ontogeny.tracking.detection.masks import cell_labels, cells_in_mask
+from ontogeny.tracking.detection.pairs import NO_PAIRS, Pairs
 from ontogeny.tracking.drift import glimpse, image_shift
 from ontogeny.tracking.settings import TrackSettings
 
 MAX_DETECTIONS = 20_000_000
+
+Found = tuple[np.ndarray, Pairs]  # in one frame
 
 
 class Detections(NamedTuple):
@@ -39,23 +41,23 @@ def frame_range(stack: Stack, settings: TrackSettings) -> range:
 
 
 def _scan(
-    movie: Stack | None, frames: range, settings: TrackSettings, find: Callable, progress: Progress
-) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    movie: Stack | None, frames: range, settings: TrackSettings, find: Callable[..., Found], progress: Progress
+) -> tuple[list[Found], dict[int, np.ndarray]]:
     """Read each frame once, and call `find(volume or None, t)` on it."""
 
-    def work(t: int) -> tuple[np.ndarray, np.ndarray | None]:
+    def work(t: int) -> tuple[Found, np.ndarray | None]:
         volume = None if movie is None else read_volume(movie, t, settings)
         return find(volume, t), glimpse(volume) if volume is not None and settings.drift else None
 
-    found, shifts, before, total = [np.empty(0, CELL)], {}, None, 0
-    for t, (cells, small) in zip(frames, in_threads(work, frames, "Finding cells", progress), strict=True):
-        found.append(cells)
-        if (total := total + len(cells)) > MAX_DETECTIONS:
+    found, shifts, before, total = [], {}, None, 0
+    for t, (one, small) in zip(frames, in_threads(work, frames, "Finding cells", progress), strict=True):
+        found.append(one)
+        if (total := total + len(one[0])) > MAX_DETECTIONS:
             raise InputError(f"More than {MAX_DETECTIONS:,} detections by frame {t}. Check the diameter.")
         if movie is not None and before is not None and small is not None:
             shifts[t] = image_shift(before, small, movie.frame_shape)
         before = small
-    return np.concatenate(found), shifts
+    return found, shifts
 
 
 def from_pixels(movie: Stack, settings: TrackSettings, clicks: np.ndarray | None, progress: Progress) -> Detections:
@@ -64,8 +66,8 @@ def from_pixels(movie: Stack, settings: TrackSettings, clicks: np.ndarray | None
         return Detections(*detect_by_paper(movie, frames, settings, clicks, progress), {})
     progress("Choosing a detector", 0, 1)
     detector = choose_detector(movie, settings, clicks)
-    cells, shifts = _scan(movie, frames, settings, detector, progress)
-    return Detections(cells, detector.settings, shifts)
+    found, shifts = _scan(movie, frames, settings, detector.candidates, progress)
+    return Detections(detector.settle(found), detector.settings, shifts)
 
 
 def from_masks(masks: Stack, movie: Stack | None, settings: TrackSettings, progress: Progress) -> Detections:
@@ -78,10 +80,11 @@ def from_masks(masks: Stack, movie: Stack | None, settings: TrackSettings, progr
         )
     aspect = Calibration.of(movie or masks).aspect
 
-    def find(volume: np.ndarray | None, t: int) -> np.ndarray:
-        return cells_in_mask(cell_labels(masks.frame(t)[0]), volume, t, aspect)
+    def find(volume: np.ndarray | None, t: int) -> Found:
+        return cells_in_mask(cell_labels(masks.frame(t)[0]), volume, t, aspect), NO_PAIRS
 
-    cells, shifts = _scan(movie, frame_range(masks, settings), settings, find, progress)
+    found, shifts = _scan(movie, frame_range(masks, settings), settings, find, progress)
+    cells = np.concatenate([one for one, _ in found])
     diameter = settings.diameter or (round(2 * float(np.median(cells["radius"])), 1) if len(cells) else 1.0)
     return Detections(cells, replace(settings, diameter=diameter), shifts)
 
@@ -103,10 +106,10 @@ def from_points(points: pd.DataFrame, movie: Stack | None, settings: TrackSettin
     order = np.argsort(cells["t"], kind="stable")
     bounds = np.searchsorted(cells["t"][order], np.arange(len(movie) + 1))
 
-    def describe(volume: np.ndarray, t: int) -> np.ndarray:
+    def describe(volume: np.ndarray, t: int) -> Found:
         rows = order[bounds[t] : bounds[t + 1]]
         cells["appearance"][rows] = describe_cells(volume, cells["position"][rows], diameter)
-        return cells[:0]
+        return cells[:0], NO_PAIRS
 
     return Detections(cells, settings, _scan(movie, frame_range(movie, settings), settings, describe, progress)[1])
 

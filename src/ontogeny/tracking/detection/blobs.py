@@ -4,22 +4,31 @@ A pixel is part of a cell if it is brighter than its own surroundings, so a dim 
 Touching cells are then cut at their necks.
 """
 
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy import ndimage
+from scipy.spatial import cKDTree
 
-from ontogeny.lineage.cells import follow
 from ontogeny.progress import in_threads, silent
+from ontogeny.tracking.detection.appearance import from_moments
+from ontogeny.tracking.detection.basins import cut_at_necks
 from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, deviation, each_plane, shrink
+from ontogeny.tracking.detection.pairs import Pairs
 
 NOMINAL_AREA = np.pi * WIDTH**2 / 4
 GAMMA = 0.65  # compresses brightness
+FINE_BLUR, OUTLINE_BLUR, WIDE_BLUR = 0.12, 0.33, 0.8  # in half-widths: of a pixel, an outline, and the surroundings
+LEAST_RISE, LEAST_RISE_SHARE = 0.14, 0.03  # above the surroundings: in units of noise, plus a share of their level
+BODY = 0.46  # half-widths: how thick a blob must be somewhere to be more than a scrap
+ABOVE_NOISE = 4.0  # and how bright, in units of noise
 CONTRAST_POWER = 0.15  # how little contrast counts beside size
-SHALLOWEST_NECK = 0.07  # between two cells, as a share of the smaller one's half-width
+NOISY, SMOOTHING = 7.0, 1.3  # below this ratio of signal to noise, frames are first blurred by this many pixels
+NOISE_SHARE, SMOOTHED_NOISE_SHARE = 0.325, 0.75  # of a cell: how large the blobs of noise alone become
+TIGHT, ROOMY = 0.8 * WIDTH, 2.3 * WIDTH  # distances to a cell's fourth neighbour
+SQUEEZE_POWER = 0.45  # how a cell's area goes with that distance
 
 
 class Habit(NamedTuple):
@@ -31,19 +40,29 @@ class Habit(NamedTuple):
 
 
 class Blobs(NamedTuple):
+    """Single blobs, followed by the wholes of `pairs`."""
+
     position: np.ndarray
     share: np.ndarray  # of the size that the diameter implies
     contrast: np.ndarray
     half_width: np.ndarray
+    appearance: np.ndarray
+    bright: np.ndarray  # well above the noise
+    pairs: Pairs
     noise: float
+
+    @property
+    def singles(self) -> slice:
+        return slice(len(self.share) - len(self.pairs.two))
 
 
 def learn_habit(grids: Sequence[Grid]) -> Habit:
-    faint = bool(grids) and np.median([_signal_to_noise(grid) for grid in grids]) < 7
-    start = Habit(smoothing=1.3 * faint)
-    found = list(in_threads(lambda grid: _segment(grid, start), grids, "", silent))
-    share, contrast, half_width = (np.concatenate([[], *(blobs[field] for blobs in found)]) for field in (1, 2, 3))
-    cells = share > 0.5
+    faint = bool(grids) and np.median([_signal_to_noise(grid) for grid in grids]) < NOISY
+    start = Habit(smoothing=SMOOTHING * faint)
+    found = in_threads(lambda grid: _segment(grid, start), grids, "", silent)
+    measured = [np.c_[blobs.share, blobs.contrast, blobs.half_width, blobs.bright][blobs.singles] for blobs in found]
+    share, contrast, half_width, bright = np.concatenate([np.empty((0, 4)), *measured]).T
+    cells = (share > 0.5) & (bright > 0)
     if cells.sum() < 10:
         return start
     level = np.log(contrast[cells])
@@ -55,8 +74,19 @@ def learn_habit(grids: Sequence[Grid]) -> Habit:
 def find_blobs(grid: Grid, habit: Habit) -> Candidates:
     blobs = _segment(grid, habit)
     # Size tells a cell from debris far better than brightness does, which varies a hundredfold between nuclei.
-    strength = blobs.share * blobs.contrast**CONTRAST_POWER * np.minimum(1, blobs.contrast / (habit.faintest + 1e-30))
-    return Candidates(blobs.position, strength, (0.6 if habit.smoothing else 0.35) * blobs.noise**CONTRAST_POWER)
+    strength = blobs.share * _squeeze(blobs, grid) * blobs.contrast**CONTRAST_POWER
+    strength *= np.minimum(1, blobs.contrast / (habit.faintest + 1e-30))
+    noise = (SMOOTHED_NOISE_SHARE if habit.smoothing else NOISE_SHARE) * blobs.noise**CONTRAST_POWER
+    return Candidates(blobs.position, strength, noise, blobs.appearance, blobs.pairs)
+
+
+def _squeeze(blobs: Blobs, grid: Grid) -> np.ndarray:
+    """How much larger each blob would be with room to spread: cells in a crowd are small."""
+    position = blobs.position[blobs.singles] * [grid.z_step, 1, 1]
+    neighbour = ((blobs.share > 0.25) & blobs.bright)[blobs.singles]
+    distance = cKDTree(position[neighbour]).query(position, [4, 5], distance_upper_bound=ROOMY)[0]
+    factor = (ROOMY / np.where(neighbour, distance[:, 1], distance[:, 0]).clip(TIGHT, ROOMY)) ** SQUEEZE_POWER
+    return np.r_[factor, factor[blobs.pairs.parts].min(axis=1)]
 
 
 def _signal_to_noise(grid: Grid) -> float:
@@ -65,40 +95,60 @@ def _signal_to_noise(grid: Grid) -> float:
 
 
 def _segment(grid: Grid, habit: Habit) -> Blobs:
-    half_width, signal = habit.half_width, grid.volume - _background(grid.volume)
-    signal = grid.blur(signal, habit.smoothing) if habit.smoothing else signal
-    sparse = signal[:, ::4, ::4]
-    # Cells can cover most of a frame, so the background and its noise are read from the darkest part.
-    low, level, top = np.percentile(sparse, [5, 30, 100]).tolist()
-    noise = 0.9 * (level - low) + 1e-3 * (top - level) + 1e-20
-    compressed = np.maximum(signal, level + noise / 2, out=signal)  # in place: fresh memory costs more than arithmetic
-    compressed -= level - noise / 2
-    compressed /= noise
-    compressed **= np.float32(GAMMA)
-    around = grid.blur(compressed, 0.8 * half_width)
-    contrast = grid.blur(compressed, 0.12 * half_width)
+    light, noise = _compressed(grid, habit.smoothing)
+    around = grid.blur(light, WIDE_BLUR * habit.half_width)
+    contrast = grid.blur(light, FINE_BLUR * habit.half_width)
     contrast -= around
-    around *= 0.03
-    around += 0.12
-    inside = each_plane(lambda plane: _fill_small_holes(plane, half_width), contrast > around)
-    if len(inside) == 1:
+    around *= LEAST_RISE_SHARE
+    around += LEAST_RISE
+    inside = each_plane(lambda plane: _fill_small_holes(plane, habit.half_width), contrast > around)
+    flat = len(inside) == 1
+    if flat:
         depth = cv2.distanceTransform(inside[0], cv2.DIST_L2, 3)[None]
     else:
         depth = ndimage.distance_transform_edt(inside, (grid.z_step, 1, 1)).astype(np.float32)
     np.minimum(depth, 2 * WIDTH, out=depth)
-    pixels, cell = _basins(grid.blur(depth, 0.33 * half_width), inside > 0)
-    size = np.bincount(cell)
-    position = np.stack([np.bincount(cell, axis) for axis in pixels], axis=1) / size[:, None]
-    slices = np.clip(WIDTH * 2 / 3 / grid.z_step, 1, len(inside))
-    share = (size / (NOMINAL_AREA * slices)) ** (1 if len(inside) == 1 else 2 / 3)
-    gain = noise**GAMMA
-    mean_contrast = (np.bincount(cell, contrast[pixels]) / size).clip(1e-3) * gain
-    return Blobs(position, share, mean_contrast, 2.4 * np.bincount(cell, depth[pixels]) / size - 1, gain)
+    cell_size = NOMINAL_AREA * np.clip(WIDTH * 2 / 3 / grid.z_step, 1, len(inside))
+    height = grid.blur(depth, OUTLINE_BLUR * habit.half_width)
+    solid = (height > BODY * habit.half_width) & (light > ABOVE_NOISE**GAMMA)
+    pixels, cell, pairs = cut_at_necks(height, inside > 0, cell_size, solid)
+    depth, light, contrast = (values[pixels].astype(float) for values in (depth, light, contrast))
+
+    def total(values: np.ndarray | None = None) -> np.ndarray:
+        sums = np.bincount(cell, values)
+        return np.r_[sums, sums[pairs.parts].sum(axis=1)]
+
+    weight = depth**2 * light  # a cell lies where its thick, bright body is, however long its tail
+    size, mass, (z, y, x) = total(), total(weight), (axis * weight for axis in pixels)
+    position = np.c_[total(z), total(y), total(x)] / mass[:, None]
+    moments = np.c_[total(y * pixels[1]), total(x * pixels[2]), total(y * pixels[2])] / mass[:, None]
+    moments -= position[:, [1, 2, 1]] * position[:, [1, 2, 2]]
+    share, gain, light = (size / cell_size) ** (1 if flat else 2 / 3), noise**GAMMA, light ** (1 / GAMMA) * noise
+    appearance = from_moments(share * np.pi / 4, total(light) / size, np.sqrt(total(light**2) / size), moments)
+    half_width = 2.4 * total(depth) / size - 1  # an ellipse's mean depth gives its short axis
+    contrast, bright = (total(contrast) / size).clip(1e-3) * gain, total(light) > ABOVE_NOISE * noise * size
+    return Blobs(position, share, contrast, half_width, appearance, bright, pairs, gain)
+
+
+def _compressed(grid: Grid, smoothing: float) -> tuple[np.ndarray, float]:
+    """Brightness above the background, in units of the noise and to the power GAMMA; and that noise."""
+    signal = grid.volume - _background(grid.volume)
+    signal = grid.blur(signal, smoothing) if smoothing else signal
+    # Cells can cover most of a frame, so the background and its noise are read from the darkest part.
+    low, level, top = np.percentile(signal[:, ::4, ::4], [5, 30, 100]).tolist()
+    noise = 0.9 * (level - low) + 1e-3 * (top - level) + 1e-20
+    np.maximum(signal, level + noise / 2, out=signal)  # in place: fresh memory costs more than arithmetic
+    signal -= level - noise / 2
+    signal /= noise
+    signal **= np.float32(GAMMA)
+    return signal, noise
 
 
 def _background(volume: np.ndarray) -> np.ndarray:
+    """What is left when everything under four cells across is opened away."""
     coarse = cv2.GaussianBlur(shrink(volume.mean(axis=0), 4), (0, 0), 1)
-    floor = cv2.blur(cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones((13, 13), np.uint8)), (13, 13))
+    window = (int(WIDTH),) * 2
+    floor = cv2.blur(cv2.morphologyEx(coarse, cv2.MORPH_OPEN, np.ones(window, np.uint8)), window)
     return cv2.resize(floor, volume.shape[:0:-1])
 
 
@@ -109,49 +159,3 @@ def _fill_small_holes(mask: np.ndarray, half_width: float) -> np.ndarray:
         small = np.bincount(labels.ravel(), minlength=count) < 2 * half_width**2
         mask |= small.take(labels)
     return mask.view(np.uint8)
-
-
-def _basins(height: np.ndarray, inside: np.ndarray) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
-    """Send each pixel uphill to a peak, and join peaks that no real dip divides.
-
-    Returns the pixels, and each one's cell.
-    """
-    margin = [(int(len(height) > 1),) * 2, (1, 1), (1, 1)]
-    padded = np.pad(height * inside, margin)
-    flat = np.flatnonzero(padded > 0)
-    strides = np.array(padded.strides) // padded.itemsize
-    shifts = np.array([*itertools.product((0,) if len(height) == 1 else (0, -1, 1), (0, -1, 1), (0, -1, 1))]) @ strides
-    values = padded.ravel()
-    row_of = np.full(padded.size, -1, np.int32)
-    row_of[flat] = np.arange(len(flat))
-    best, step = values.take(flat), np.zeros(len(flat), int)
-    for shift in shifts[1:]:
-        neighbour = values.take(flat + shift)
-        step += (neighbour > best) * (shift - step)
-        np.maximum(best, neighbour, out=best)
-    uphill = row_of.take(flat + step)
-    is_peak = uphill == np.arange(len(flat))
-    peaks, basin = np.flatnonzero(is_peak), (np.cumsum(is_peak) - 1).take(follow(uphill))
-    passes = []
-    for shift in shifts[shifts > 0]:
-        other = row_of.take(flat + shift)
-        at = np.flatnonzero((other >= 0) & (basin.take(other) != basin))
-        passes.append(np.c_[np.minimum(values[flat[at]], values[flat[at] + shift]), basin[at], basin[other[at]]])
-    cell = _join(values[flat[peaks]], np.concatenate(passes))
-    z, y, x = np.unravel_index(flat, padded.shape)
-    return (z - margin[0][0], y - 1, x - 1), cell[basin]
-
-
-def _join(tops: np.ndarray, passes: np.ndarray) -> np.ndarray:
-    """Flood from the top down. `passes` has rows of (height, basin, basin)."""
-    passes = passes[np.argsort(-passes[:, 0], kind="stable")]
-    passes = passes[np.sort(np.unique(passes[:, 1] * len(tops) + passes[:, 2], return_index=True)[1])]
-    owner, top = list(range(len(tops))), tops.tolist()
-    for level, *pair in passes.tolist():
-        roots = [int(basin) for basin in pair]
-        while any(owner[root] != root for root in roots):
-            roots = [owner[root] for root in roots]
-        low, high = sorted(roots, key=lambda root: (top[root], root))
-        if low != high and 1 - level / top[low] < SHALLOWEST_NECK:
-            owner[low] = high
-    return np.unique(follow(np.array(owner, int)), return_inverse=True)[1]

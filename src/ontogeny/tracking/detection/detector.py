@@ -1,6 +1,6 @@
 """Choose a detector for a movie, and turn its candidates into scored cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -16,15 +16,17 @@ from ontogeny.tracking.detection.appearance import describe_cells
 from ontogeny.tracking.detection.blobs import find_blobs, learn_habit
 from ontogeny.tracking.detection.diameter import estimate_diameter, glows
 from ontogeny.tracking.detection.frames import choose_channel, read_volume, sample_frames
-from ontogeny.tracking.detection.grid import Candidates, Grid, working_grid
+from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, working_grid
 from ontogeny.tracking.detection.hough import learn_radii, rim_diameter
+from ontogeny.tracking.detection.pairs import Pairs, settle_pairs
 from ontogeny.tracking.detection.rounds import find_rounds
 from ontogeny.tracking.settings import TrackSettings
 
 Finder = Callable[[Grid, np.ndarray], Candidates]
 POLARITIES = {"bright-centre": 1, "dark-centre": -1}
 # The strength at which a candidate is as likely as not a cell, as a share of a typical cell's.
-EVEN_ODDS = {"blobs": 0.27, "bright-centre": 0.4, "dark-centre": 0.3, "example": 0.45}
+EVEN_ODDS = {"blobs": 0.25, "bright-centre": 0.4, "dark-centre": 0.3, "example": 0.45}
+ODDS_POWER = 4  # the odds of being a cell go with this power of the strength
 LOWEST_SCORE, HIGHEST_SCORE = -2.5, 4.0
 
 
@@ -36,18 +38,29 @@ class Detector:
     typical: float
 
     def __call__(self, volume: np.ndarray, t: int) -> np.ndarray:
-        """The candidates in one (Z, Y, X) frame. Those with a positive `score` are likelier cells than not."""
+        """The cells in one (Z, Y, X) frame, judged alone. Those with a positive `score` are likelier than not."""
+        return self.settle([self.candidates(volume, t)])
+
+    def candidates(self, volume: np.ndarray, t: int) -> tuple[np.ndarray, Pairs]:
         diameter = self.settings.diameter or 1.0
         grid = working_grid(volume, diameter, self.aspect)
         found = self.find(grid, volume)
         even = max(EVEN_ODDS[self.settings.detector] * self.typical, found.noise, 1e-30)
-        score = 4 * np.log(found.strength / even)
-        kept = score > LOWEST_SCORE
+        score = ODDS_POWER * np.log(found.strength / even)
+        kept, pairs = found.pairs.among(score > LOWEST_SCORE)
         cells = new_cells(t, grid.to_raw(found.position[kept]))
         cells["score"] = np.minimum(score[kept], HIGHEST_SCORE)
-        cells["appearance"] = describe_cells(volume, cells["position"], diameter)
-        cells["radius"] = diameter * np.sqrt(np.exp(cells["appearance"][:, 0]) / np.pi)
-        return cells
+        if found.appearance is None:
+            cells["appearance"], length = describe_cells(volume, cells["position"], diameter), diameter
+        else:
+            cells["appearance"], length = found.appearance[kept], WIDTH * grid.factor[2]
+        cells["radius"] = length * np.sqrt(np.exp(cells["appearance"][:, 0]) / np.pi)
+        return cells, pairs
+
+    def settle(self, frames: Sequence[tuple[np.ndarray, Pairs]]) -> np.ndarray:
+        """The cells of consecutive frames, from their `candidates`."""
+        cells = settle_pairs(frames, (self.settings.diameter or 1.0) / self.aspect)
+        return cells[cells["score"] > LOWEST_SCORE]
 
 
 def choose_detector(movie: Stack, settings: TrackSettings, clicks: np.ndarray | None = None) -> Detector:

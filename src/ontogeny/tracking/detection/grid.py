@@ -8,6 +8,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import cKDTree
 
+from ontogeny.tracking.detection.pairs import NO_PAIRS, Pairs
+
 WIDTH = 13.0  # of a cell, in working pixels
 MOST_ENLARGED = 2.5
 
@@ -35,6 +37,8 @@ class Candidates(NamedTuple):
     position: np.ndarray  # (N, 3)
     strength: np.ndarray  # in the detector's own units
     noise: float  # the strength that noise alone reaches
+    appearance: np.ndarray | None = None  # where the detector outlines its cells; areas are in squared WIDTHs
+    pairs: Pairs = NO_PAIRS
 
 
 def each_plane(work: Callable[[np.ndarray], np.ndarray], volume: np.ndarray) -> np.ndarray:

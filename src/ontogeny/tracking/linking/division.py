@@ -1,17 +1,21 @@
-"""How likely a cell is to be the mother of two others: by geometry, by looks and by cycle time."""
+"""How likely a cell is to be the mother of two others: by geometry and by looks."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ontogeny.tracking.linking.context import Context, norms
-from ontogeny.tracking.linking.densities import Spread, spread
+from ontogeny.tracking.linking.densities import MAX_SAMPLES, Spread, spread
 from ontogeny.tracking.linking.motion import LOOKS_WEIGHT, Motion, expected_step, looks_evidence, step_scatter
 from ontogeny.tracking.linking.scene import Links, Scene
 
 SHAPE = 4  # the appearance features that do not depend on direction
-FEWEST_CYCLES = 5
-ONE_SIDED = 0.1  # share of divisions
+ONE_SIDED = 0.2  # share of divisions
+MOST_SISTERS = 12  # tried for each daughter: a lone cell before a crowd would have very many
+FEWEST_DIVISIONS, FEWEST_MOVES = 8, 50  # to learn the signs of a division from
+BUILD_UP = 4  # frames over which a mother's looks change
+PARTING = 0.1  # diameters a frame, past which the speed at which sisters part counts by its logarithm
+SIGN_LIMITS = (-4, 8)  # of the log ratio that the signs can give
 
 
 class Triples(NamedTuple):
@@ -28,7 +32,6 @@ class Division(NamedTuple):
     differ: Spread  # between the sisters' looks
     signs: Spread | None  # how a mother looks, has changed and lies, and how her daughters go on
     no_signs: Spread | None  # the same for triples that are not divisions
-    shortest_cycle: float  # frames; 0 if unknown
 
 
 def first_division(scene: Scene, motion: Motion) -> Division:
@@ -36,9 +39,7 @@ def first_division(scene: Scene, motion: Motion) -> Division:
     dims = scene.position.shape[1]
     midpoint = spread([0.7] * dims)
     zero = np.zeros(SHAPE)
-    return Division(
-        midpoint, spread([0.5], np.log(0.9), 3), 0.0, Spread(zero, looks), Spread(zero, looks), None, None, 0.0
-    )
+    return Division(midpoint, spread([0.5], np.log(0.9), 3), 0.0, Spread(zero, looks), Spread(zero, looks), None, None)
 
 
 def divisions_in(context: Context) -> Triples:
@@ -52,7 +53,7 @@ def candidate_divisions(steps: Links, needy: np.ndarray) -> Triples:
     source, target = steps
     chosen = np.flatnonzero(needy[target])
     low, high = np.searchsorted(source, source[chosen]), np.searchsorted(source, source[chosen], "right")
-    high = np.minimum(high, low + 12)  # a lone cell before a crowd would have very many
+    high = np.minimum(high, low + MOST_SISTERS)
     first = np.repeat(chosen, high - low)
     second = np.arange(len(first)) + np.repeat(low - np.cumsum(high - low) + high - low, high - low)
     once = (second > first) | ((second < first) & ~needy[target[second]])
@@ -68,19 +69,13 @@ def fit_division(scene: Scene, motion: Motion, context: Context, start: Division
     crowding = float(np.clip(deviation @ apart / (deviation @ deviation + 1), 0, 1))
     inherit, differ = (values[np.isfinite(values[:, 0])] for values in _looks(scene, found))
     moving = np.flatnonzero((context.after >= 0) & (scene.neighbours[1][context.after, 0] >= 0))
-    moving = moving[:: len(moving) // 4000 + 1]
+    moving = moving[:: len(moving) // MAX_SAMPLES + 1]
     others = Triples(moving, context.after[moving], scene.neighbours[1][context.after[moving], 0])
     signs = no_signs = None
-    if len(found.mother) >= 8 and len(moving) >= 50:
+    if len(found.mother) >= FEWEST_DIVISIONS and len(moving) >= FEWEST_MOVES:
         ordinary = _signs(scene, context, others)
         no_signs = spread(ordinary.std(axis=0) + 1e-3, ordinary.mean(axis=0), 5).refit(ordinary, prior=200)
         signs = no_signs.refit(_signs(scene, context, found), prior=10)
-    complete = found.mother[context.born[context.head[found.mother]]]
-    cycles = scene.t[complete] - scene.t[context.head[complete]] + 1
-    # Cells that have gone long without dividing say that cycles are long, even where few are complete.
-    young = np.flatnonzero(context.born)
-    waits = scene.t[context.tail[young]] - scene.t[young] + 1
-    typical = max(np.median(cycles) if len(cycles) >= FEWEST_CYCLES else 0, np.median(waits) if len(waits) else 0)
     return Division(
         start.midpoint.refit(midpoint / scatter[:, None], centred=True),
         start.separation.refit((apart - crowding * spacing)[:, None]),
@@ -89,7 +84,6 @@ def fit_division(scene: Scene, motion: Motion, context: Context, start: Division
         start.differ.refit(differ, centred=True),
         signs,
         no_signs,
-        max(0.6 * float(typical), 0.9 * float(np.percentile(cycles, 20)) if len(cycles) >= 20 else 0),
     )
 
 
@@ -117,10 +111,10 @@ def _signs(scene: Scene, context: Context, triples: Triples) -> np.ndarray:
     apart = scene.position[first] - scene.position[second]
     axis = apart / (norms(apart)[:, None] + 1e-9)
     parting = np.einsum("ij,ij->i", context.step_out[first] - context.step_out[second], axis)
-    signs = [np.arcsinh(parting / 0.1)[:, None]]
+    signs = [np.arcsinh(parting / PARTING)[:, None]]
     if np.isfinite(scene.appearance[:, 0]).any():
         looks, earlier = scene.appearance, mother
-        for _ in range(4):
+        for _ in range(BUILD_UP):
             earlier = np.where(context.before[earlier] >= 0, context.before[earlier], earlier)
         doubled = np.stack([axis[:, -1] ** 2 - axis[:, -2] ** 2, 2 * axis[:, -1] * axis[:, -2]], axis=1)
         lie = [np.einsum("ij,ij->i", looks[rows, SHAPE:], doubled) for rows in triples]
@@ -149,14 +143,7 @@ def log_divide(scene: Scene, motion: Motion, division: Division, context: Contex
         weight += looks_evidence(ratio)
     if division.signs is not None and division.no_signs is not None:
         signs = _signs(scene, context, triples)
-        weight += LOOKS_WEIGHT * (division.signs.log_density(signs) - division.no_signs.log_density(signs)).clip(-4, 8)
-    return weight - _too_soon(scene, context, triples, division.shortest_cycle)
-
-
-def _too_soon(scene: Scene, context: Context, triples: Triples, shortest: float) -> np.ndarray:
-    """A penalty for each division just before or after. It is capped, so that one with no alternative stays."""
-    birth = context.head[triples.mother]
-    rivals = [np.where(context.born[birth], context.parent[birth], -1)]
-    rivals += [np.where(context.children[context.tail[rows]] > 1, context.tail[rows], -1) for rows in triples[1:]]
-    cycles = np.abs(scene.t[rivals] - scene.t[triples.mother]).clip(1)
-    return (np.greater_equal(rivals, 0) * np.minimum(3 * np.log(np.maximum(shortest / cycles, 1)), 4)).sum(axis=0)
+        weight += LOOKS_WEIGHT * (division.signs.log_density(signs) - division.no_signs.log_density(signs)).clip(
+            *SIGN_LIMITS
+        )
+    return weight

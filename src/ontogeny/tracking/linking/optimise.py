@@ -9,12 +9,13 @@ from ontogeny.progress import Progress, silent
 from ontogeny.tracking.linking.beliefs import Beliefs, propagate
 from ontogeny.tracking.linking.context import read_context
 from ontogeny.tracking.linking.costs import Model, first_model, fit_model, weigh_events
+from ontogeny.tracking.linking.cycles import timing
 from ontogeny.tracking.linking.events import NEVER, Constraints, Events
 from ontogeny.tracking.linking.scene import Scene
 from ontogeny.tracking.linking.solver import solve
 
-ROUNDS = 4
-TEMPER = 0.4
+ROUNDS, LOCAL_ROUNDS = 6, 2
+TEMPER = 0.4  # scales all log weights when confidences are worked out
 
 
 class Solution(NamedTuple):
@@ -37,12 +38,17 @@ def link_scene(
     """A given `model` is used as it is. `start` is a provisional solution to read velocities and ages from."""
     guess = model or first_model(scene)
     parent = np.full(len(scene), -1) if start is None else start
-    present, rounds = np.ones(len(scene), bool), ROUNDS if model is None else 2
+    present, rounds = np.ones(len(scene), bool), ROUNDS if model is None else LOCAL_ROUNDS
+    due = None
     for turn in range(rounds):
         progress("Linking", turn, rounds)
         context = read_context(scene, parent)
         fitted = fit_model(scene, context, present, guess) if turn and model is None else guess
-        events = weigh_events(scene, fitted, context, constraints)
+        if fitted.shortest_cycle:
+            # Two divisions that rule each other out would be dropped together and made together, turn by turn.
+            latest = timing(scene, context, fitted.shortest_cycle)
+            due = latest if due is None else (due + latest) / 2
+        events = weigh_events(scene, fitted, context, constraints, due)
         beliefs = propagate(events)
         parent, present = _with_fixed(events.parents(_favourites(events, beliefs)), constraints), beliefs.drop < 0.5
     chosen, dropped, rounded = solve(events, beliefs, seconds, progress)
