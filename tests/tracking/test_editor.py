@@ -176,3 +176,12 @@ def test_a_cut_is_not_bridged_as_a_gap():
     lineage = tracked_walkers()
     Editor(lineage).unlink(12)
     assert len(set(link_again(lineage).cells["track_id"][[0, 21]])) == 2
+
+
+def test_accepting_a_link_changes_no_other_and_settles_its_rival():
+    points = pd.DataFrame([(0, 0, 0), (0, 0, 6), (1, 3, 2.9), (1, -3, 3.1)], columns=list("tyx"))
+    lineage = track_cells(points=points, diameter=6, drift=False)
+    links, doubted = lineage.cells["parent"].copy(), lineage.cells["confidence"][3]
+    Editor(lineage).accept(2)
+    assert lineage.cells["parent"].tolist() == links.tolist()
+    assert doubted < 0.6 < 0.8 < lineage.cells["confidence"][3]

@@ -28,6 +28,9 @@ class Edits:
     def settle(self, rows: list[int]) -> None:
         """Called at the end of each gesture, inside its undo step, with the cells whose surroundings changed."""
 
+    def rate(self, row: int) -> None:
+        """Called in place of `settle` when a cell's links were only confirmed."""
+
     @contextmanager
     def gesture(self, title: str, *rows: int) -> Iterator[None]:
         """Group edits into one step. `rows` must be present cells."""
@@ -209,10 +212,13 @@ class Edits:
 
     def accept(self, row: int) -> None:
         """Say that the links into and out of this cell are right."""
+        earlier = list(self._touched or [])
         with self.gesture("Accept", row):
             self._fix(row, int(self._cells["parent"][row]))
             self._set_children(row, self.lineage.children(row).tolist())
             self._cells["closed"][row] = self._cells["reviewed"][row] = True
+            self.rate(row)
+            self._touched = earlier  # no link changed, so no other may
 
     def restore(self, rows: Sequence[int]) -> None:
         """Take detections that the solver passed over to be cells after all."""

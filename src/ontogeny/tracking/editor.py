@@ -6,7 +6,7 @@ import numpy as np
 
 from ontogeny.lineage.cells import PRESENT
 from ontogeny.lineage.edits import Edits
-from ontogeny.lineage.model import Lineage
+from ontogeny.lineage.model import Lineage, copy_cells
 from ontogeny.tracking.linking.costs import Model
 from ontogeny.tracking.relink import DEFAULT_MAX_STEP, max_gap_of, model_of, relink_near, settings_of
 
@@ -21,6 +21,14 @@ class Editor(Edits):
     def settle(self, rows: list[int]) -> None:
         if rows and self.model is not None:
             relink_near(self.lineage, rows, self.model)
+
+    def rate(self, row: int) -> None:
+        """A confirmed link settles the doubt of its rivals."""
+        if self.model is not None:
+            cells, trial = self.lineage.cells, self.lineage.copy(cells=copy_cells(self.lineage.cells))
+            relink_near(trial, [row], self.model)
+            for field in ("confidence", "end_confidence"):
+                np.copyto(cells[field], trial.cells[field], where=trial.cells["parent"] == cells["parent"])
 
 
 def explain_link(lineage: Lineage, earlier: int, later: int) -> str:

@@ -103,7 +103,7 @@ def _adopt(cells: np.ndarray, rows: np.ndarray, fixed: np.ndarray, solution: Sol
 
 
 def relink_near(lineage: Lineage, touched: list[int], model: Model) -> None:
-    """Solve again within a few frames and cell widths of the touched cells."""
+    """Solve again within a few frames and cell widths of the touched cells. No cell is dropped unasked."""
     cells, gap = lineage.cells, (max_gap_of(lineage) + 1) * lineage.stride
     t, context, free = cells["t"], np.zeros(len(cells), bool), np.zeros(len(cells), bool)
     for time in np.unique(t[touched]):
@@ -113,7 +113,7 @@ def relink_near(lineage: Lineage, touched: list[int], model: Model) -> None:
         context[window[distance < 3 * NEAR]] = True
         free[window[(distance < NEAR) & (t[window] >= time - lineage.stride) & (t[window] <= time + gap)]] = True
     rows = np.flatnonzero(context & (cells["state"] != DELETED) & (free | lineage.present))
-    relink(lineage, rows, free[rows], model=model)
+    relink(lineage, rows, free[rows], keep=True, model=model)
 
 
 def model_of(lineage: Lineage) -> Model | None:

@@ -15,6 +15,7 @@ from ontogeny.tracking.linking.scene import Scene
 from ontogeny.tracking.linking.solver import solve
 
 ROUNDS, LOCAL_ROUNDS = 6, 2
+DIVISION_DOUBT = 0.5  # the power of a daughter's doubt: divisions are wrong more often than their weights say
 TEMPER = 0.4  # scales all log weights when confidences are worked out
 
 
@@ -100,4 +101,7 @@ def _confidence(events: Events, beliefs: Beliefs, parent: np.ndarray) -> tuple[n
     outgoing = np.where(children == 0, beliefs.leave, 0.0) + np.bincount(
         events.source[agrees], beliefs.event[agrees], count
     )
-    return incoming.clip(0, 1), outgoing.clip(0, 1)
+    both = np.array([incoming, outgoing]).clip(0, 1)
+    divides = np.array([(parent >= 0) & (children[parent] > 1), children > 1])
+    incoming, outgoing = np.where(divides, 1 - (1 - both) ** DIVISION_DOUBT, both)
+    return incoming, outgoing
