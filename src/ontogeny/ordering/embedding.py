@@ -49,7 +49,7 @@ def leading_modes(weights: np.ndarray, count: int, phases: np.ndarray | None = N
 def diffusion_map(weights: np.ndarray, count: int = COORDINATES) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues and coordinates (N, count), without the constant one (Coifman et al. 2005)."""
     values, vectors = leading_modes(weights, count + 1)
-    return values[1:], _standardise(vectors[:, 1:])
+    return values[1:], standardise(vectors[:, 1:])
 
 
 def synchronise(weights: np.ndarray, pair_angles: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ def vector_diffusion_map(weights: np.ndarray, pair_angles: np.ndarray) -> tuple[
     products = vectors[:, 1:] * np.exp(-1j * np.angle(vectors[:, :1])) / np.abs(vectors[:, :1]).clip(1e-300)
     # An eigenvector's phase is arbitrary; take the one at which the coordinate varies most.
     coordinates = (products * np.exp(-0.5j * np.angle(np.square(products).sum(axis=0)))).real
-    return values[0] * values[1:], _standardise(coordinates)
+    return values[0] * values[1:], standardise(coordinates)
 
 
 def first_component(vectors: np.ndarray, references: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ def rank_agreement(first: np.ndarray, second: np.ndarray) -> float:
     return 1 - 6 * float(np.square(ranks_of(first) - ranks_of(second), dtype=float).sum()) / (count**3 - count)
 
 
-def _standardise(coordinates: np.ndarray) -> np.ndarray:
+def standardise(coordinates: np.ndarray) -> np.ndarray:
     centred = coordinates - coordinates.mean(axis=0)
     signs = np.where((centred**3).sum(axis=0) < 0, -1, 1)  # the solver's own choice of sign is not repeatable
     return centred * signs / (centred.std(axis=0) + 1e-300)

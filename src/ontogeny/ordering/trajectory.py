@@ -8,16 +8,18 @@ import numpy as np
 from ontogeny.ordering.arrange import Arrangement, arrange
 from ontogeny.ordering.embedding import diffusion_map, kernel, rank_agreement, ranks_of, vector_diffusion_map
 from ontogeny.ordering.features import with_brightness
+from ontogeny.ordering.geodesic import geodesic_coordinate, unfolds
 from ontogeny.ordering.path import is_chain, shortest_path
 from ontogeny.ordering.registration import neighbour_weights
 from ontogeny.ordering.resampling import resample
 from ontogeny.ordering.settings import OrderSettings
 from ontogeny.ordering.tiles import Tiles
-from ontogeny.ordering.verdict import Verdict, doubt_registration, gather_evidence, judge
+from ontogeny.ordering.verdict import FEWEST_IMAGES, Verdict, doubt_registration, gather_evidence, judge
 from ontogeny.progress import Progress
 
 WIDE_RANGE = 1.35  # large over small specimens, or bright over dim profiles, beyond which growth is suspected
 SIZE_WEIGHT = 0.7  # of size against the whole of shape, once it is known to be signal
+RIVAL_WEIGHT = 0.5  # of the difference between two methods' ranks, as an error of either
 
 
 class Trajectory(NamedTuple):
@@ -87,10 +89,15 @@ def _trace(arranged: Arrangement, sizes: np.ndarray | None, settings: OrderSetti
         path = path if rank_agreement(np.argsort(path), time) >= 0 else path[::-1]
         polished = polished or (sizes is None and is_chain(among, path, time))
         time = np.sort(time)[np.argsort(path)] if polished else time
+    verdict = judge(gather_evidence(among, time, stability))
+    if settings.method == "auto" and verdict.label != "reliable" and not polished and len(time) >= FEWEST_IMAGES:
+        other = geodesic_coordinate(among, time)
+        error = np.hypot(error, RIVAL_WEIGHT * (ranks_of(other) - ranks_of(time)) / len(time))
+        if unfolds(among, other, time):
+            time = coordinates[:, 0] = other
     # The coordinate flattens towards both ends, so other images are placed by rank.
     place = (ranks_of(time) + 0.5) / len(time)
     everyone = _extend(distances, references, np.c_[place, error, coordinates])
-    verdict = judge(gather_evidence(among, time, stability))
     verdict = doubt_registration(verdict, arranged.pose.angles, arranged.outlier)
     settings = replace(settings, shortest_path=polished)
     return Trajectory(everyone[:, 0], everyone[:, 1], everyone[:, 2:], eigenvalues, among, verdict, settings)
