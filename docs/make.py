@@ -35,7 +35,7 @@ def screenshots():
     import ontogeny
     from ontogeny.figures.ordering import heat_map
     from ontogeny.gui.launch import ORDER, TRACK, open_dock
-    from ontogeny.gui.layers import sample_source
+    from ontogeny.gui.source import sample_source
 
     def run(name, sample):
         viewer = napari.Viewer()

@@ -83,6 +83,11 @@ class Stack:
         return self.size("C"), self.size("Z"), self.size("Y"), self.size("X")
 
     @property
+    def dtype(self) -> np.dtype:
+        """Of what `frame` returns."""
+        return np.dtype(np.uint8 if self.data.dtype == bool else self.data.dtype).newbyteorder("=")
+
+    @property
     def image_names(self) -> tuple[str, ...]:
         """A distinct name for each image."""
         if len(self.names) != len(self):
@@ -109,7 +114,7 @@ class Stack:
         present = [axis for axis in self.axes if axis in "CZYX"]
         order = present + [axis for axis in "CZYX" if axis not in present]
         pixels = pixels.reshape(pixels.shape + (1,) * (4 - len(present))).transpose([order.index(a) for a in "CZYX"])
-        return pixels.astype(np.uint8 if pixels.dtype == bool else pixels.dtype.newbyteorder("="), copy=False)
+        return pixels.astype(self.dtype, copy=False)
 
     def float_frame(self, index: int, channel: int | None = None) -> np.ndarray:
         """`frame` as float32. Pixels that are not numbers take their channel's median."""
@@ -123,7 +128,7 @@ class Stack:
 
     def take(self, indices: Sequence[int]) -> "Stack":
         """Some of the frames, lazily, without their names and times."""
-        data = LazyFrames(lambda at: self.frame(indices[at]), (len(indices), *self.frame_shape), self.frame(0).dtype)
+        data = LazyFrames(lambda at: self.frame(indices[at]), (len(indices), *self.frame_shape), self.dtype)
         return Stack(data, "NCZYX", self.spacing, self.unit, channels=self.channels, colors=self.colors)
 
     def with_axes(self, axes: str) -> "Stack":

@@ -7,8 +7,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 from ontogeny import write_stack
+from ontogeny.gui.figure_window import FigureWindow
 from ontogeny.gui.launch import INSPECT, ORDER, TRACK, open_dock, start_demo
-from ontogeny.gui.plots import FigureWindow
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from qtpy.QtCore import QPointF, Qt
 from qtpy.QtTest import QTest
 
 from ontogeny import Stack, open_project, read_tracks, tracks_table, write_stack, write_tracks
+from ontogeny.gui.figure_window import FigureWindow
 from ontogeny.gui.launch import TRACK, TREE, open_dock
-from ontogeny.gui.plots import FigureWindow
 from ontogeny.gui.tracking import canvas
 from ontogeny.io.autosave import recoverable
 from ontogeny.stack import LazyFrames

@@ -7,8 +7,9 @@ from typing import Any
 from ontogeny.cli.bars import progress_bar
 from ontogeny.errors import InputError
 from ontogeny.io.files import check_output_folder
+from ontogeny.io.image_link import ImageLink
 from ontogeny.io.images import open_images
-from ontogeny.io.project import ImageLink, Project
+from ontogeny.io.project import Project
 from ontogeny.io.results import write_results
 from ontogeny.io.settings_file import JOBS, read_settings
 from ontogeny.io.sheets import read_known_times, read_points, read_sheet

@@ -1,24 +1,15 @@
-"""Frames as colour pictures, and movies of them with a scale bar and a clock."""
+"""Frames as colour pictures."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import pandas as pd
-from matplotlib import font_manager
 from matplotlib.colors import is_color_like, to_rgb
-from PIL import Image, ImageDraw, ImageFont
 
-from ontogeny.figures.colors import id_colors
-from ontogeny.lineage.model import Calibration
-from ontogeny.progress import Progress, silent, steps
 from ontogeny.stack import Stack
 
 CHANNEL_COLORS = ("#ff00ff", "#00ff00", "#00b0ff", "#ffff00", "#ff0000", "#0000ff")
 PURE = {"gray": "#ffffff", "grey": "#ffffff", "green": "#00ff00"}
-MOVIE_WIDTH = (480, 1600)
-TRAIL = 8  # frames
 
 
 def channel_colors(stack: Stack) -> list[str]:
@@ -51,54 +42,6 @@ def composite(frame: np.ndarray, colors: list[str], limits: np.ndarray, width: i
         )
     levels = np.nan_to_num((np.moveaxis(planes, 0, -1) - limits[:, 0]) / np.ptp(limits, axis=1)).clip(0, 1)
     return (np.minimum(levels @ np.array([to_rgb(color) for color in colors]), 1) * 255).astype(np.uint8)
-
-
-def movie_frames(
-    stack: Stack, *, tracks: pd.DataFrame | None = None, captions: list[str] | None = None, progress: Progress = silent
-) -> Iterator[np.ndarray]:
-    """RGB frames with a scale bar, and a clock or `captions`. `tracks` are drawn over them, coloured by clone."""
-    colors, limits, calibration = channel_colors(stack), display_limits(stack), Calibration.of(stack)
-    width = int(np.clip(max(stack.frame_shape[2:]), *MOVIE_WIDTH))
-    zoom = width / max(stack.frame_shape[2:])
-    font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), width // 30)
-    length = _round_length(stack.size("X") * calibration.spacing[2] / 5)
-    rows_in = {} if tracks is None else tracks.groupby("t").indices
-    for t in steps(range(len(stack)), "Drawing frames", progress):
-        picture = Image.fromarray(composite(stack.float_frame(t), colors, limits, width))
-        pen, margin = ImageDraw.Draw(picture), width // 40
-        if tracks is not None and t in rows_in:
-            recent = np.concatenate([rows_in[past] for past in range(t - TRAIL, t + 1) if past in rows_in])
-            _draw_tracks(pen, tracks.iloc[recent], t, zoom)
-        outlined: dict[str, Any] = {"font": font, "fill": "white", "stroke_width": 1, "stroke_fill": "black"}
-        pen.text((margin, margin), captions[t] if captions else _clock(calibration, t), **outlined)
-        right, bottom = picture.width - margin, picture.height - margin
-        pen.rectangle(
-            (right - length / calibration.spacing[2] * zoom, bottom - margin // 2, right, bottom), "white", "black"
-        )
-        pen.text((right, bottom - margin), f"{length:g} {calibration.unit}", anchor="rs", **outlined)
-        yield np.asarray(picture)
-
-
-def _draw_tracks(pen: ImageDraw.ImageDraw, recent: pd.DataFrame, t: int, zoom: float) -> None:
-    places, times = (recent[["x", "y"]].to_numpy() + 0.5) * zoom, recent["t"].to_numpy()
-    colors = (id_colors(recent["lineage_id"].to_numpy())[:, :3] * 255).astype(int).tolist()
-    for rows in recent.groupby("track_id").indices.values():
-        if times[rows[-1]] == t:
-            pen.line(places[rows].ravel().tolist(), tuple(colors[rows[0]]), 2)
-            pen.circle(places[rows[-1]].tolist(), 3, tuple(colors[rows[0]]))
-
-
-def _clock(calibration: Calibration, t: int) -> str:
-    time, seconds = float(calibration.time(np.array(t))), {"ms": 1e-3, "s": 1, "min": 60, "h": 3600}
-    if calibration.time_unit not in seconds or calibration.interval * seconds[calibration.time_unit] < 1:
-        return f"frame {t}" if calibration.time_unit == "frame" else f"{time:.4g} {calibration.time_unit}"
-    minutes, rest = divmod(round(time * seconds[calibration.time_unit]), 60)
-    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}"
-
-
-def _round_length(length: float) -> float:
-    power = 10 ** np.floor(np.log10(length))
-    return float(max(step for step in (1, 2, 5) if step * power <= length * 1.0001) * power)
 
 
 def crop_around(movie: Stack, t: int, position: Sequence[float], reach: float) -> tuple[np.ndarray, np.ndarray]:

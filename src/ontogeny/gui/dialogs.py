@@ -5,6 +5,8 @@ from pathlib import Path
 from qtpy.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
 TABLES = "Tables (*.csv *.tsv *.txt)"
+FIGURES = "SVG (*.svg);;PDF (*.pdf);;PNG (*.png)"
+MOVIES = "MP4 (*.mp4);;GIF (*.gif)"
 
 
 def open_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:

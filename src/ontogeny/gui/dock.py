@@ -10,12 +10,13 @@ from qtpy.QtWidgets import QMenu, QProgressBar, QPushButton, QTabWidget, QWidget
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
 from ontogeny.gui.form import SettingsForm
-from ontogeny.gui.layers import Source, same_images, same_shape
 from ontogeny.gui.picker import SourcePicker
 from ontogeny.gui.session import Session
+from ontogeny.gui.source import Source, same_images, same_shape
 from ontogeny.gui.widgets import button, column, note, page, row
 from ontogeny.io.autosave import describe, recoverable, saved_at
-from ontogeny.io.project import ImageLink, Project, open_project
+from ontogeny.io.image_link import ImageLink
+from ontogeny.io.project import Project, open_project
 from ontogeny.lineage.model import Lineage
 from ontogeny.progress import Progress
 from ontogeny.stack import Stack

@@ -6,7 +6,8 @@ import napari
 from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QApplication, QDockWidget
 
-from ontogeny.gui.layers import sample_source, show_images
+from ontogeny.gui.layers import show_images
+from ontogeny.gui.source import sample_source
 
 PLUGIN = "napari-ontogeny"
 ORDER, TRACK, TREE, INSPECT = "Order snapshots", "Track cells", "Lineage tree", "Inspect the order"

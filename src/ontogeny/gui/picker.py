@@ -11,8 +11,9 @@ from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QWidget
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui import dialogs
-from ontogeny.gui.layers import ROLE, SOURCE, Source, same_axes, same_images, show_images, shown_axes, source_of
+from ontogeny.gui.layers import ROLE, show_images
 from ontogeny.gui.session import Session
+from ontogeny.gui.source import SOURCE, Source, same_axes, same_images, shown_axes, source_of
 from ontogeny.gui.widgets import column, note, row
 from ontogeny.io.images import READERS, open_images, open_positions, position_name
 from ontogeny.stack import AXIS_LETTERS, Stack, as_stack

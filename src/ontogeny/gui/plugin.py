@@ -11,7 +11,8 @@ import pandas as pd
 from napari.utils.notifications import show_warning
 
 from ontogeny.gui.launch import ORDER, TRACK, open_dock
-from ontogeny.gui.layers import SOURCE, channel_data, image_options, sample_source
+from ontogeny.gui.layers import channel_data, image_options
+from ontogeny.gui.source import SOURCE, sample_source
 from ontogeny.gui.tracking.layer_data import LINEAGE, placement_of, track_layer_data
 from ontogeny.io.formats.graph import imported
 from ontogeny.io.project import open_project

@@ -12,8 +12,9 @@ from napari.layers import Image
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ontogeny.errors import InputError
-from ontogeny.gui.layers import ROLE, SOURCE, Source, same_images, show_images
+from ontogeny.gui.layers import ROLE, show_images
 from ontogeny.gui.runner import Runner, explain
+from ontogeny.gui.source import SOURCE, Source, same_images
 from ontogeny.io.autosave import new_autosave_path
 from ontogeny.io.project import Project, save_project
 from ontogeny.lineage.model import Lineage

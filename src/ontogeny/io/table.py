@@ -10,7 +10,7 @@ import pandas as pd
 
 from ontogeny.errors import InputError
 from ontogeny.io.files import PathLike, reading, writing
-from ontogeny.lineage.build import plain_name
+from ontogeny.lineage.columns import plain_name
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 HEADER_WITHIN = 50  # lines

@@ -22,7 +22,7 @@ NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 def write_stack(stack: Stack, path: PathLike, *, overwrite: bool = False, progress: Progress = silent) -> None:
     """Write OME-TIFF with calibration, channel names and colours, one frame at a time. Snapshots lie along T."""
-    dtype = stack.frame(0).dtype
+    dtype = stack.dtype
     dtype = np.dtype(np.float64 if dtype.itemsize == 8 else np.float32 if dtype == np.float16 else dtype)
     channels: dict[str, Any] = {"Name": [NOT_XML.sub("", name) for name in stack.channel_names]}
     if len(stack.colors) == stack.size("C") and all(

@@ -4,7 +4,7 @@ import numpy as np
 
 UNUSED, PRESENT, DELETED = 0, 1, 2  # a candidate that the solver passed over; a cell; one that the user removed
 FATES = ("", "died", "left", "lost")
-APPEARANCE = 6  # log area, log brightness, log peak, log elongation, and the elongation's two direction components
+APPEARANCE = 6  # log area, log brightness, log peak, elongation, and the elongation's two direction components
 
 CELL = np.dtype(
     [

@@ -7,8 +7,9 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from ontogeny.lineage.build import cells_from_table, link_tracks, standard_columns
+from ontogeny.lineage.build import cells_from_table, link_tracks
 from ontogeny.lineage.cells import child_counts, follow, predecessors
+from ontogeny.lineage.columns import standard_columns
 from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.tables import tracks_table
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ontogeny.ordering.registration import Pose, neighbour_weights
+from ontogeny.ordering.registration import Pose, neighbour_weights, pose_matrix
 from ontogeny.progress import Progress, steps
 
 LIMIT = 0.08  # of a tile's width: further than this, the images simply differ
@@ -30,12 +30,6 @@ def centre_offsets(planes: np.ndarray, pose: Pose, references: np.ndarray, progr
         offsets[rows] = _displacement(images, (weights[rows] @ templates).reshape(images.shape))
     # The templates are off centre too, so a full step would overshoot.
     return 0.7 * np.einsum("nji,nj->ni", to_registered, offsets).clip(-LIMIT * width, LIMIT * width)
-
-
-def pose_matrix(angle: float, mirrored: bool) -> np.ndarray:
-    """Mirror left and right, then turn counter-clockwise as displayed. Acts on (y, x)."""
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.array([[cos, -sin], [sin, cos]]) * [1, -1 if mirrored else 1]
 
 
 def _displacement(images: np.ndarray, templates: np.ndarray) -> np.ndarray:

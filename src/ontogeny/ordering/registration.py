@@ -77,3 +77,9 @@ def _agreement(distances: np.ndarray, votes: np.ndarray, angles: np.ndarray) -> 
     voters = max(1, min(VOTERS, distances.shape[1] - 1))
     nearest = np.argpartition(distances, voters - 1, axis=1)[:, :voters]
     return np.cos(np.take_along_axis(votes, nearest, axis=1) - angles[:, None]).mean(axis=1).clip(0, 1)
+
+
+def pose_matrix(angle: float, mirrored: bool) -> np.ndarray:
+    """Mirror left and right, then turn counter-clockwise as displayed. Acts on (y, x)."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin], [sin, cos]]) * [1, -1 if mirrored else 1]

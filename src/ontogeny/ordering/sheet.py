@@ -1,17 +1,13 @@
-"""Join a sample sheet to an ordering, and check the order against it."""
+"""Check an order against a sample sheet, and against brightness."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from ontogeny.errors import InputError
 from ontogeny.ordering.result import Ordering
 
 AGE_COLUMN = re.compile(r"stage|expert|time|(?<![a-z])(rank|order|age|hpf)", re.IGNORECASE)
-KEYS = ("name", "file", "filename", "file_name", "image", "input", "index")  # columns that say which image a row is
 SUSPECT_RHO = 0.7
 
 
@@ -41,33 +37,6 @@ def check_against(ordering: Ordering, sheet: pd.DataFrame | None = None) -> tupl
             if explained > SUSPECT_RHO**2:
                 warnings.append(f"The order largely follows '{name}', which explains {explained:.0%} of the ranks.")
     return {name: rho for name, rho in agreements.items() if np.isfinite(rho)}, warnings
-
-
-def match_rows(names: Sequence[str], sheet: pd.DataFrame) -> pd.DataFrame:
-    """The sheet's row for each name, blank where it has none. Letter case, folders and extensions are ignored."""
-    key = next((c for c in KEYS if c in sheet), None)
-    if key is None:
-        raise InputError(f"The sheet needs a column 'name' or 'index'; it has {', '.join(map(str, sheet.columns))}.")
-    sheet = sheet[sheet[key].notna()]
-    ours = [str(index) for index in range(len(names))] if key == "index" else list(names)
-    theirs = [f"{value:g}" if isinstance(value, float) else str(value).strip() for value in sheet[key]]
-    if not set(theirs) <= set(ours):
-        ours, theirs = [_plain(name) for name in ours], [_plain(name) for name in theirs]
-    twice = pd.Series(theirs)[pd.Series(theirs).duplicated()]
-    if len(twice):
-        raise InputError(f"The sheet lists '{twice.iloc[0]}' twice.")
-    if not set(ours) & set(theirs):
-        raise InputError(f"No {key} in the sheet matches: it has '{next(iter(theirs), '')}', the images '{ours[0]}'.")
-    if key == "index" and not set(theirs) <= set(ours):
-        raise InputError(f"There is no image {min(set(theirs) - set(ours))}: indices run from 0 to {len(ours) - 1}.")
-    matched = sheet.drop(columns=key).set_axis(theirs).reindex(ours).reset_index(drop=True)
-    matched.attrs["unmatched"] = sorted(set(theirs) - set(ours))
-    return matched
-
-
-def _plain(name: str) -> str:
-    base = re.split(r"[/\\]", unicodedata.normalize("NFKC", name))[-1]
-    return re.sub(r"(\.ome)?\.(tiff?|png|jpe?g|czi|nd2|lif|zarr)$", "", base.casefold())
 
 
 def _as_numbers(values: pd.Series) -> pd.Series:

@@ -12,7 +12,7 @@ from ontogeny.ordering import features
 from ontogeny.ordering.alignment import plain_distances
 from ontogeny.ordering.arrange import MAX_REFERENCES
 from ontogeny.ordering.embedding import ranks_of
-from ontogeny.ordering.pipeline import as_snapshots, relative_pixel_sizes, transform_columns
+from ontogeny.ordering.pipeline import Z_90, as_snapshots, relative_pixel_sizes, transform_columns
 from ontogeny.ordering.polar import as_vectors, describe, turn
 from ontogeny.ordering.registration import register_onto
 from ontogeny.ordering.result import Ordering
@@ -88,7 +88,7 @@ def place_snapshots(
     fit = np.clip(1 - np.square(distances.min(axis=1) / (among.max() + 1e-30)), 0, 1)
     fit[[thumbnail.is_blank for thumbnail in ours]] = 0
     table = transform_columns(new, tiles[placed], pose, np.zeros((len(new), 2)), relative_pixel_sizes(new), shared)
-    low, high = np.searchsorted(np.sort(time), [time - 1.645 * spread, time + 1.645 * spread])
+    low, high = np.searchsorted(np.sort(time), [time - Z_90 * spread, time + Z_90 * spread])
     pseudotime = (time - clock.min()) / np.ptp(clock)
     table = table.assign(name=new.image_names, rank=ranks_of(time), pseudotime=pseudotime, time=time, fit=fit)
     table = table.assign(rank_margin=(high - low) // 2, outlier=fit < POOR_FIT)

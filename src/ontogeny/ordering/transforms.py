@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from ontogeny.errors import InputError
-from ontogeny.ordering.recentre import pose_matrix
+from ontogeny.ordering.registration import pose_matrix
 from ontogeny.ordering.result import Ordering
 
 

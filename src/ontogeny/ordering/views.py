@@ -74,7 +74,6 @@ def _matching(images: Any, ordering: Ordering, axes: str | None) -> Stack:
 def _view(stack: Stack, read: Callable[[int], np.ndarray], count: int, dtype: Any = None) -> Stack:
     axes = [axis for axis in "CZYX" if axis in stack.axes]
     shape = [stack.size(axis) for axis in axes]
-    native = np.dtype(np.uint8 if stack.data.dtype == bool else stack.data.dtype).newbyteorder("=")
-    data = LazyFrames(lambda place: read(place).reshape(shape), (count, *shape), dtype or native)
+    data = LazyFrames(lambda place: read(place).reshape(shape), (count, *shape), dtype or stack.dtype)
     spacing = {axis: step for axis, step in stack.spacing.items() if axis != "T"}
     return Stack(data, "N" + "".join(axes), spacing, stack.unit, channels=stack.channels, colors=stack.colors)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ontogeny.errors import InputError
-from ontogeny.lineage.build import extra_columns, numeric_columns, standard_columns
 from ontogeny.lineage.cells import DELETED
+from ontogeny.lineage.columns import extra_columns, numeric_columns, standard_columns
 from ontogeny.lineage.model import Calibration, Lineage
 from ontogeny.progress import Progress, silent
 from ontogeny.stack import Stack, as_stack

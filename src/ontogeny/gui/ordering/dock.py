@@ -14,7 +14,8 @@ from ontogeny.gui.ordering.session import OrderSession
 from ontogeny.gui.ordering.use_page import UsePage
 from ontogeny.gui.widgets import heading, note, row
 from ontogeny.history import History
-from ontogeny.io.project import ImageLink, Project
+from ontogeny.io.image_link import ImageLink
+from ontogeny.io.project import Project
 from ontogeny.ordering.result import Ordering
 from ontogeny.ordering.sheet import check_against
 from ontogeny.progress import Progress

@@ -7,8 +7,7 @@ import numpy as np
 from qtpy.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from ontogeny.errors import InputError
-from ontogeny.gui.drawing import draw_once
-from ontogeny.gui.layers import clicks
+from ontogeny.gui.mouse import clicks, draw_once
 from ontogeny.gui.widgets import column, grid, heading, note
 from ontogeny.ordering.result import Ordering
 

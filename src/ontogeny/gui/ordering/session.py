@@ -9,8 +9,9 @@ from napari.layers import Image
 
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
-from ontogeny.gui.layers import ROLE, SOURCE, Source, current_frame, go_to, layers_with, remove_layers, show_images
+from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
 from ontogeny.gui.session import Session
+from ontogeny.gui.source import SOURCE, Source
 from ontogeny.ordering.result import Ordering
 from ontogeny.ordering.transforms import register_points
 from ontogeny.ordering.views import average_stack, registered_stack

@@ -8,11 +8,13 @@ from napari.layers import Image, Labels, Points
 from qtpy.QtWidgets import QWidget
 
 from ontogeny.errors import InputError
-from ontogeny.figures.pixels import movie_frames
+from ontogeny.figures.movie import movie_frames
 from ontogeny.gui import dialogs
-from ontogeny.gui.drawing import draw_once
-from ontogeny.gui.layers import ROLE, source_of
-from ontogeny.gui.plots import FIGURES, MOVIES, FigureWindow
+from ontogeny.gui.dialogs import FIGURES, MOVIES
+from ontogeny.gui.figure_window import FigureWindow
+from ontogeny.gui.layers import ROLE
+from ontogeny.gui.mouse import draw_once
+from ontogeny.gui.source import source_of
 from ontogeny.gui.widgets import column, grid, heading
 from ontogeny.io.sheets import read_known_times, read_sheet
 from ontogeny.io.write_images import write_movie

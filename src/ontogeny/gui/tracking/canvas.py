@@ -6,7 +6,8 @@ import numpy as np
 from qtpy.QtCore import QTimer
 
 from ontogeny.errors import EditError
-from ontogeny.gui.layers import ROLE, clicks, current_frame, go_to, layers_with, remove_layers, show_images
+from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
+from ontogeny.gui.mouse import clicks
 from ontogeny.gui.tracking.gestures import GESTURES
 from ontogeny.gui.tracking.layer_data import LINEAGE, coordinates, placement_of, point_layer_data, track_layer_data
 from ontogeny.lineage.edits import Edits

@@ -8,9 +8,9 @@ import numpy as np
 
 from ontogeny.gui import dialogs
 from ontogeny.gui.dock import JobDock
-from ontogeny.gui.drawing import draw_once
 from ontogeny.gui.launch import TREE, open_companion
-from ontogeny.gui.layers import Source
+from ontogeny.gui.mouse import draw_once
+from ontogeny.gui.source import Source
 from ontogeny.gui.tracking.export_page import TRACKS_IN, ExportPage
 from ontogeny.gui.tracking.gestures import GESTURES
 from ontogeny.gui.tracking.inputs import CellInputs
@@ -18,7 +18,8 @@ from ontogeny.gui.tracking.preview import Preview
 from ontogeny.gui.tracking.review_page import ReviewPage
 from ontogeny.gui.tracking.session import TrackSession
 from ontogeny.gui.widgets import grid, note, row
-from ontogeny.io.project import ImageLink, Project
+from ontogeny.io.image_link import ImageLink
+from ontogeny.io.project import Project
 from ontogeny.io.tracks import read_tracks
 from ontogeny.lineage.cells import FATES
 from ontogeny.lineage.model import Lineage

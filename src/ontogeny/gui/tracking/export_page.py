@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from qtpy.QtWidgets import QWidget
 
-from ontogeny.figures.pixels import movie_frames
+from ontogeny.figures.movie import movie_frames
 from ontogeny.gui import dialogs
-from ontogeny.gui.plots import MOVIES, FigureWindow
+from ontogeny.gui.dialogs import MOVIES
+from ontogeny.gui.figure_window import FigureWindow
 from ontogeny.gui.widgets import column, grid, heading
 from ontogeny.io.tracks import read_tracks, write_tracks
 from ontogeny.io.write_images import write_movie

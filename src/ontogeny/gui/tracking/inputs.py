@@ -11,8 +11,9 @@ from qtpy.QtWidgets import QMenu, QPushButton, QWidget
 
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
-from ontogeny.gui.layers import ROLE, Source, show_images, source_of
+from ontogeny.gui.layers import ROLE, show_images
 from ontogeny.gui.picker import narrow_combo
+from ontogeny.gui.source import Source, source_of
 from ontogeny.gui.widgets import column, row
 from ontogeny.io.images import open_images
 from ontogeny.io.sheets import read_points

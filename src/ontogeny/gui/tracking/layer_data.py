@@ -7,7 +7,7 @@ import pandas as pd
 from napari.utils.colormaps import Colormap
 
 from ontogeny.figures.colors import hue_colors, hue_of, id_colors
-from ontogeny.gui.layers import known_unit
+from ontogeny.gui.source import known_unit
 from ontogeny.lineage.model import Lineage
 
 LINEAGE = "ontogeny_lineage"  # key of a layer's metadata: a function that returns the whole lineage

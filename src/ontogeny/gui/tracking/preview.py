@@ -8,8 +8,9 @@ import pandas as pd
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QWidget
 
-from ontogeny.gui.layers import ROLE, Source, current_frame, layers_with, remove_layers
+from ontogeny.gui.layers import ROLE, current_frame, layers_with, remove_layers
 from ontogeny.gui.runner import Runner
+from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import column, grid, note
 from ontogeny.tracking.settings import TrackSettings
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ontogeny.errors import EditError
-from ontogeny.gui.layers import Source
 from ontogeny.gui.session import Session
+from ontogeny.gui.source import Source
 from ontogeny.gui.tracking.canvas import Canvas
 from ontogeny.io.project import Project
 from ontogeny.lineage.edits import Edits

@@ -11,7 +11,8 @@ from ontogeny.io.formats.graph import edge_rows, frame_clock, imported
 from ontogeny.io.sheets import read_points
 from ontogeny.io.table import read_table, write_table
 from ontogeny.io.units import short_unit
-from ontogeny.lineage.build import cells_from_table, extra_columns, link_cells, link_tracks, numeric_columns, plain_name
+from ontogeny.lineage.build import cells_from_table, link_cells, link_tracks
+from ontogeny.lineage.columns import extra_columns, numeric_columns, plain_name
 from ontogeny.lineage.model import Calibration, Lineage
 from ontogeny.lineage.tables import tracks_table
 

@@ -11,8 +11,9 @@ from defusedxml.ElementTree import parse
 from ontogeny.errors import InputError
 from ontogeny.io.formats.graph import edge_rows, frame_clock, imported
 from ontogeny.io.units import short_unit
-from ontogeny.lineage.build import cells_from_table, link_cells, numeric_columns
+from ontogeny.lineage.build import cells_from_table, link_cells
 from ontogeny.lineage.cells import child_counts
+from ontogeny.lineage.columns import numeric_columns
 from ontogeny.lineage.model import Calibration, Lineage
 
 OUR_TRACK = "ONTOGENY_TRACK_ID"

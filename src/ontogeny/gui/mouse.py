@@ -1,4 +1,4 @@
-"""Ask the user to draw one shape over some images."""
+"""Ask the user for a click, or for one shape, on the canvas."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QTimer
 
-from ontogeny.gui.layers import ROLE, Source, remove_layers
+from ontogeny.gui.layers import ROLE, remove_layers
 from ontogeny.gui.session import Session
+from ontogeny.gui.source import (
+    Source,
+)
 
 
 def draw_once(session: Session, source: Source, mode: str, prompt: str, then: Callable[[np.ndarray], object]) -> None:
@@ -31,3 +34,12 @@ def draw_once(session: Session, source: Source, mode: str, prompt: str, then: Ca
             QTimer.singleShot(0, finish)  # napari is still inside its own mouse handler
 
     layer.events.data.connect(on_data)
+
+
+def clicks(event: Any) -> Any:
+    """For a napari mouse callback: `if (yield from clicks(event))` is true after a left click that is no drag."""
+    start, button = np.array(event.pos), event.button
+    yield
+    while event.type == "mouse_move":
+        yield
+    return button == 1 and np.abs(np.array(event.pos) - start).max() < 4
