@@ -1,12 +1,12 @@
 """Time every feature through Python, the command and the docks, on simulated data of a usual size and ten times that.
 
-    python benchmarks/features.py [python] [command] [dock] [million]
+    python benchmarks/features.py [python] [command] [dock] [plugin] [million]
 
-The docks need a screen, and are also timed on a million detections.
-Each part and size runs in its own process, so that its peak memory is its own.
+The docks need a screen. `dock` times them in our own window, also on a million detections; `plugin` in plain napari.
+Each part and size runs in its own process. Peak memory is the whole process's, read from Linux's /proc.
 """
 
-import resource
+import os
 import subprocess
 import sys
 import tempfile
@@ -16,11 +16,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from material import line, seconds
+from material import line, peak_megabytes
 
 import ontogeny
 from ontogeny.simulate.microwell import microwells
 from ontogeny.simulate.snapshots import embryo_sections
+
+FIRST_OPENING = """
+import sys, time
+start = time.perf_counter()
+import napari
+viewer, ready = napari.Viewer(), time.perf_counter()
+viewer.window.add_plugin_dock_widget("napari-ontogeny", sys.argv[1])
+print(ready - start, time.perf_counter() - ready)
+viewer.close()
+"""
 
 
 def colony(detections, frames=100):
@@ -39,9 +49,9 @@ def colony(detections, frames=100):
 
 
 def timed(name, work):
-    start = time.perf_counter()
+    start, _ = time.perf_counter(), peak_megabytes()
     result = work()
-    line(name, time.perf_counter() - start)
+    line(name, time.perf_counter() - start, peak_megabytes())
     return result
 
 
@@ -67,66 +77,24 @@ def python(size, folder):
 def command(size, folder):
     runs = ["--help", "order embryos.tif -o co", "track wells.tif -o ct", "convert ct/tracks.csv b.geff"]
     for words in runs:
-        arguments = [sys.executable, "-m", "ontogeny", *words.split()]
-        timed(words, partial(subprocess.run, arguments, cwd=folder, check=True, capture_output=True))
+        start, arguments = time.perf_counter(), [sys.executable, "-m", "ontogeny", *words.split()]
+        process = subprocess.Popen(arguments, cwd=folder, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        line(words, time.perf_counter() - start, f"{usage.ru_maxrss // 1024} MB")
 
 
-def dock(size, folder):
-    import napari
-    from qtpy.QtCore import QTimer
-    from qtpy.QtTest import QTest
-    from qtpy.QtWidgets import QApplication
+def dock(size, folder, plain=False):
+    from docks import time_docks  # napari would weigh on the other parts
 
-    from ontogeny.gui.launch import INSPECT, ORDER, TRACK, TREE, open_dock
+    time_docks(size, folder, ontogeny.track_cells(points=colony(10_000 * size, 25), diameter=10), plain)
 
-    viewer, ticks = napari.Viewer(), []
-    clock = QTimer(interval=5, timeout=lambda: ticks.append(time.perf_counter()))
 
-    def shown(work):
-        return lambda: (work(), QApplication.processEvents())
-
-    def until(done, name, start):
-        QTest.qWait(300)
-        ticks[:] = [time.perf_counter()]
-        start()
-        while not done():
-            QApplication.processEvents()
-            time.sleep(0.002)
-        line(name, time.perf_counter() - ticks[0], "longest stall", np.diff([*ticks, time.perf_counter()]).max())
-
-    clock.start()
-    order, track = (timed(f"open {name}", partial(open_dock, viewer, name)) for name in (ORDER, TRACK))
-    if size <= 10:
-        until(lambda: not order.session.runner.busy, "open images", lambda: order.picker.open(folder / "embryos.tif"))
-        until(lambda: not order.session.runner.busy, "run ordering", order.run)
-        line("fix an image", seconds(shown(lambda: order.session.fix(lambda o: o.turn(3, 90))), 3))
-        sheet = open_dock(viewer, INSPECT).sheet
-        scrolls = [seconds(shown(partial(sheet.verticalScrollBar().setValue, at))) for at in range(0, 3000, 150)]
-        line("scroll the sheet, slowest step", max(scrolls))
-        order.run()
-        until(lambda: not order.session.runner.busy, "cancel", order.session.runner.cancel)
-        viewer.layers.clear()
-        until(lambda: not track.session.runner.busy, "open a movie", lambda: track.picker.open(folder / "wells.tif"))
-        until(track.preview.found.text, "preview", track.preview.switch.toggle)
-        until(lambda: not track.session.runner.busy, "run tracking", track.run)
-        viewer.layers.clear()
-    lineage = timed("link points", partial(ontogeny.track_cells, points=colony(10_000 * size, 25), diameter=10))
-    timed("show the lineage", shown(lambda: track.adopt_tracks(lineage)))
-    session, tree = track.session, open_dock(viewer, TREE)
-    rows = iter(np.flatnonzero(lineage.cells["t"] == session.canvas.frame + 1)[::7].tolist())
-    QTest.qWait(1000)
-    line("select", np.median([seconds(shown(lambda: session.select(next(rows)))) for _ in range(5)]))
-    edit = shown(lambda: session.edit(lambda edits: edits.unlink(next(rows))))
-    line("edit, with its local solve", np.median([seconds(edit) for _ in range(5)]))
-    line("undo", seconds(shown(lambda: session.step_history(-1))))
-    until(lambda: len(ticks) > 150, "views catching up", lambda: None)
-    pans = [seconds(lambda: (tree.plot.getViewBox().translateBy(x=1), tree.plot.grab())) for _ in range(9)]
-    line(f"pan a tree of {len(tree.layout_table)} branches", np.median(pans))
-    line("next doubt", seconds(shown(track.review.next)))
-    for one in (order.session, session):
-        one.flush()
-        one.autosave_path.unlink(missing_ok=True)
-    viewer.close()
+def plugin(size, folder):
+    for name in ("Order snapshots", "Track cells"):
+        printed = subprocess.check_output([sys.executable, "-c", FIRST_OPENING, name])
+        line(f"open the dock {name}, with its imports", *map(float, printed.split()), "seconds: napari, then the dock")
+    dock(size, folder, plain=True)
 
 
 def million(size, folder):
@@ -146,15 +114,13 @@ def prepare(part, size, folder):
         )
 
 
-PARTS = {part.__name__: part for part in (python, command, dock, million)}
+PARTS = {part.__name__: part for part in (python, command, dock, plugin, million)}
 
 if __name__ == "__main__" and sys.argv[1:2] == ["--one"]:
     PARTS[sys.argv[2]](int(sys.argv[3]), Path(sys.argv[4]))
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    line("peak memory, MB", peak // 1024)
 elif __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        for size in (1, 10, 100) if part == "dock" else (1, 10):
+        for size in {"dock": (1, 10, 100), "plugin": (1,)}.get(part, (1, 10)):
             print(f"\n{part}, size {size}", flush=True)
             with tempfile.TemporaryDirectory() as scratch:
                 prepare(part, size, Path(scratch))

@@ -70,3 +70,10 @@ def line(*cells):
     print(
         "| " + " | ".join(f"{cell:.4g}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
     )
+
+
+def peak_megabytes():
+    """Since the last call."""
+    peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    Path("/proc/self/clear_refs").write_text("5")
+    return f"{peak // 1024} MB"

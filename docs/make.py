@@ -35,14 +35,15 @@ def screenshots():
     import ontogeny
     from ontogeny.figures.ordering import heat_map
     from ontogeny.gui.launch import ORDER, TRACK, open_dock
+    from ontogeny.gui.runner import at_once
     from ontogeny.gui.source import sample_source
 
     def run(name, sample):
         viewer = napari.Viewer()
         viewer.window.set_geometry(0, 0, 1366, 768)
         dock = open_dock(viewer, name)
-        dock.session.show_input(sample_source(sample))
-        dock.run()
+        at_once(dock.session.show_input(sample_source(sample)))
+        dock.run_button.click()
         while dock.session.runner.busy:
             QTest.qWait(50)
         return viewer, dock
@@ -61,8 +62,7 @@ def screenshots():
     profiles = ontogeny.measure_profiles(dock.session.source.stack, dock.session.ordering)
     figure = heat_map(profiles, position_label="degrees from the ventral midline")
     figure.savefig(HERE / "images" / "heat-map.png", dpi=90)
-    dock.session.flush()
-    dock.session.autosave_path.unlink()
+    dock.session.autosaver.discard()
     viewer.close()
 
     viewer, dock = run(TRACK, "microwell")
@@ -71,7 +71,7 @@ def screenshots():
     cell = dock.session.lineage.cell_at(100, (0, 0), within=1000)
     dock.session.lineage.cells["parent"][cell] = -1  # the sample has no error of its own to show
     dock.session.lineage.number()
-    dock.session.show_result()
+    at_once(dock.session.show_result())
     dock.session.changed.emit()
     dock.review.next()
     shoot("review")

@@ -18,7 +18,7 @@ def viewer(qtbot, request, caplog):
     yield viewer
     for session in Session._open.values():
         session.runner.cancel()
-        session.flush()
+        session.autosaver.flush()
     viewer.close()
     QApplication.processEvents()
     assert [record for record in caplog.get_records("call") if record.name == "ontogeny"] == []

@@ -73,6 +73,7 @@ def test_by_clicks_from_a_file_to_a_heat_map(viewer, dock, embryos, tmp_path, an
     press(dock, "Heat map: rim")
     answer(save_file=tmp_path / "rim.csv")
     press(dock.findChild(FigureWindow), "Save table…")
+    finish(dock)
     late = pd.read_csv(tmp_path / "rim.csv").query("channel == 'dpERK' and rank > 25 and abs(position) < 120")
     assert abs(late.groupby("position")["intensity"].mean().idxmax()) < 20
     dock.findChild(FigureWindow).close()

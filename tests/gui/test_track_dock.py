@@ -83,7 +83,8 @@ def test_the_queue_is_answered_by_keys(viewer, dock):
     dock.session.edit(lambda edits: edits.unlink(lineage.cell_at(4, (22, 24))))
     viewer.layers.selection.active = viewer.layers["cells"]
     key(viewer, "N")
-    assert viewer.dims.current_step[0] in (3, 4) and not dock.review.strip.pixmap().isNull()
+    assert viewer.dims.current_step[0] in (3, 4)
+    wait_for(lambda: not dock.review.strip.pixmap().isNull(), 5)
     key(viewer, "1")
     assert tracks_table(lineage)["track_id"].nunique() == 3
     assert "Nothing is left" in dock.message.text()
@@ -155,7 +156,9 @@ def test_masks_and_points_without_a_movie(viewer, tmp_path, answer):
     press(dock, "Run")
     assert np.unique(viewer.layers["tracked masks"].data[3]).tolist() == [0, 1, 2, 3]
     walkers(5).to_csv(tmp_path / "points.csv")
-    dock.inputs.open_points(tmp_path / "points.csv")
+    answer(open_file=tmp_path / "points.csv")
+    choose(dock.inputs.open_button, "Points")
+    finish(dock)
     press(dock, "Run")
     assert len(viewer.layers["cells"].data) == 15
 
@@ -177,20 +180,21 @@ def test_closing_the_dock_and_deleting_layers_lose_nothing(viewer, dock, qtbot):
     pick(viewer, 4, (22, 24))
     key(viewer, "K")
     session = dock.session
-    wait_for(session.autosave_path.exists, 5)
-    assert len(open_project(session.autosave_path).result) == 25
+    wait_for(session.autosaver.path.exists, 5)
+    assert len(open_project(session.autosaver.path).result) == 25
     viewer.layers.clear()
     viewer.window.remove_dock_widget(dock)
     dock.deleteLater()
     QTest.qWait(100)
     dock = open_dock(viewer, TRACK)
-    dock._show_layers()
+    choose(dock.project_bar.menu, "Show the result")
+    finish(dock)
     assert len(viewer.layers["cells"].data) == 25
     viewer.add_image(nuclei(walkers(3)))
     press(dock, "Run")
     assert len(session.lineage) == 9
-    press(dock, dock._recovery.text())
-    assert len(session.lineage) == 25 and not recoverable("track", session.autosave_path)
+    press(dock, dock.project_bar.recovery.text())
+    assert len(session.lineage) == 25 and not recoverable("track", session.autosaver.path)
     press(dock, "Undo")
     assert len(session.lineage) == 24
 

@@ -15,7 +15,7 @@ from ontogeny.io.settings_file import JOBS, read_settings
 from ontogeny.io.sheets import read_known_times, read_points, read_sheet
 from ontogeny.io.timelines import open_timeline
 from ontogeny.io.tracks import read_tracks, write_tracks
-from ontogeny.lineage.compare import compare_lineages
+from ontogeny.lineage.compare import SAME_CELL, compare_lineages
 from ontogeny.ordering.pipeline import as_snapshots, order_snapshots
 from ontogeny.ordering.timeline import place_snapshots
 from ontogeny.stack import Stack
@@ -64,7 +64,7 @@ def track(options: Namespace) -> None:
         f"Places to review: {summary['places_to_review']}. To correct them, drop project.ontogeny on napari.",
     ]
     if reference is not None:
-        scores = compare_lineages(lineage, reference, radius=0.6 * lineage.diameter)
+        scores = compare_lineages(lineage, reference, radius=SAME_CELL * lineage.diameter)
         lines.append(f"Against the reference: {scores}")
     _report(options, lines, summary)
 

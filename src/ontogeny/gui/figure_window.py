@@ -1,45 +1,68 @@
-"""A window for a finished figure."""
+"""A window for a finished figure, with buttons to save it and the table behind it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDialog, QWidget
+from qtpy.QtWidgets import QDialog, QLabel, QSizePolicy
 
 from ontogeny.gui import dialogs
-from ontogeny.gui.dialogs import FIGURES
-from ontogeny.gui.session import Session
-from ontogeny.gui.widgets import button, column, row
+from ontogeny.gui.runner import in_background
+from ontogeny.gui.widgets import as_pixmap, column, row
 from ontogeny.io.table import write_table
+from ontogeny.progress import Progress
+
+if TYPE_CHECKING:
+    from ontogeny.gui.dock import JobDock
+
+DPI = 100  # on screen; it is drawn at twice that, to stay sharp when enlarged
+LARGEST = (1200, 640)
+
+
+async def show_figure(dock: "JobDock", name: str, draw: Callable[[Progress], tuple[Any, pd.DataFrame]]) -> None:
+    """`draw` gives a Matplotlib figure and its table. It is called, and the figure rendered, in the background."""
+
+    def work(progress: Progress) -> tuple[Any, pd.DataFrame, np.ndarray]:
+        from ontogeny.io.write_figure import render_figure  # Matplotlib is slow to import
+
+        figure, table = draw(progress)
+        return figure, table, render_figure(figure, 2 * DPI)
+
+    FigureWindow(dock, name, *await in_background(work)).show()
 
 
 class FigureWindow(QDialog):
-    """A Matplotlib figure, with buttons to save it and the table behind it."""
+    def __init__(self, dock: "JobDock", name: str, figure: Any, table: pd.DataFrame, picture: np.ndarray) -> None:
+        from ontogeny.io.write_figure import write_figure
 
-    def __init__(
-        self, parent: QWidget, session: Session, name: str, figure: Any, table: pd.DataFrame | None = None
-    ) -> None:
-        from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg  # slow to import
-
-        from ontogeny.io.write_figure import plain_text, write_figure
-
-        super().__init__(parent, windowTitle=name.capitalize())
+        super().__init__(dock, windowTitle=name.capitalize())
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.figure, self.table = plain_text(figure), table
+        self.table, self._picture = table, as_pixmap(picture)
+        self._view = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        self._view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
-        def saver(what: str, suffix: str, kinds: str, write: Callable[..., None], content: Any) -> QWidget:
-            def save() -> None:
-                if path := dialogs.save_file(self, f"Save the {what}", name.replace(" ", "-") + suffix, kinds):
-                    write(content, path, overwrite=True)
-                    session.say(f"Wrote {path.name}.")
+        def saver(what: str, suffix: str, kinds: str, write: Callable[..., None], content: Any) -> Any:
+            title, file = f"Save the {what}", name.replace(" ", "-") + suffix
+            return dock.action(
+                f"Save {what}…",
+                "",
+                lambda: dock.export(title, file, kinds, lambda path, _: write(content, path, overwrite=True)),
+            )
 
-            return button(f"Save {what}…", "", lambda: session.attempt(save))
-
-        buttons = [saver("figure", ".svg", FIGURES, write_figure, figure)]
-        buttons += [] if table is None else [saver("table", ".csv", "CSV (*.csv)", write_table, table)]
-        size = (figure.get_size_inches() * 100).astype(int)
-        column(FigureCanvasQTAgg(figure), row(*buttons), into=self, top=False)
+        buttons = row(
+            saver("figure", ".svg", dialogs.FIGURES, write_figure, figure),
+            saver("table", ".csv", "CSV (*.csv)", write_table, table),
+        )
+        column(self._view, buttons, into=self, top=False)
         self.layout().setStretch(0, 1)
-        self.resize(min(int(size[0]), 1200), min(int(size[1]) + 40, 680))
-        self.show()
+        size = figure.get_size_inches() * DPI
+        width, height = size * min(1, *LARGEST / size)
+        self.resize(int(width), int(height) + buttons.sizeHint().height() + 8)
+
+    def resizeEvent(self, event: Any) -> None:
+        ratio, mode = self.devicePixelRatioF(), Qt.TransformationMode.SmoothTransformation
+        fitted = self._picture.scaled(self._view.size() * ratio, Qt.AspectRatioMode.KeepAspectRatio, mode)
+        fitted.setDevicePixelRatio(ratio)
+        self._view.setPixmap(fitted)

@@ -1,5 +1,7 @@
 """Open napari with the docks, and find or open a dock by name."""
 
+import gc
+from importlib import import_module
 from typing import Any
 
 import napari
@@ -7,6 +9,7 @@ from qtpy.QtCore import QEvent, Qt
 from qtpy.QtWidgets import QApplication, QDockWidget
 
 from ontogeny.gui.layers import show_images
+from ontogeny.gui.runner import at_once, breathe, in_background
 from ontogeny.gui.source import sample_source
 
 PLUGIN = "napari-ontogeny"
@@ -33,11 +36,13 @@ def open_dock(viewer: Any, name: str) -> Any:
     return widget
 
 
-def open_companion(viewer: Any, name: str, refit: bool = True) -> None:
+async def open_companion(viewer: Any, name: str, refit: bool = True) -> None:
     """Open the tree or the inspector, where there is a window to put it in. It takes room from the canvas."""
     if isinstance(viewer, napari.Viewer):
+        await in_background(lambda _: import_module("ontogeny.gui.plots"))  # pyqtgraph is slow to import
         open_dock(viewer, name)
         if refit:
+            await breathe()
             QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             viewer.reset_view()
 
@@ -46,18 +51,25 @@ def start_demo(viewer: Any) -> None:
     """Run both jobs on the samples: the embryos above, the microwell below."""
     order, track = open_dock(viewer, ORDER), open_dock(viewer, TRACK)
     embryos, well = sample_source("embryo_sections"), sample_source("microwell")
-    show_images(viewer, well._replace(translate=(0.0, 1.05 * embryos.stack.size("Y") * embryos.scale[1], 0.0)), "")
-    track.run()
-    show_images(viewer, embryos, "")
-    order.run()
+    below = well._replace(translate=(0.0, 1.05 * embryos.stack.size("Y") * embryos.scale[1], 0.0))
+    for dock, source in ((track, below), (order, embryos)):
+        at_once(show_images(viewer, source, ""))
+        dock.run_button.click()
     track.picker.layer.setCurrentText(well.name)
     open_dock(viewer, ORDER)
 
 
-def launch(with_demo: bool) -> None:
+def open_viewer() -> Any:
     viewer = napari.Viewer(title="Ontogeny")
     open_dock(viewer, TRACK)
     open_dock(viewer, ORDER)
+    # Each full collection, as napari asks for whenever a layer is removed, would walk all of napari again.
+    gc.freeze()
+    return viewer
+
+
+def launch(with_demo: bool) -> None:
+    viewer = open_viewer()
     if with_demo:
         start_demo(viewer)
     napari.run()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ontogeny.figures.pixels import channel_colors, display_limits
+from ontogeny.gui.runner import breathe
 from ontogeny.gui.source import (
     SOURCE,
     Source,
@@ -55,15 +56,15 @@ def image_options(source: Source, limits: np.ndarray | None = None) -> list[dict
     ]
 
 
-def show_images(
+async def show_images(
     viewer: Any, source: Source, role: str, *, limits: np.ndarray | None = None, labels: bool = False, **options: Any
-) -> list[Any]:
+) -> None:
     """Add a layer for each channel, or update those that have this role. An input's role is ""."""
     arrays, layers = channel_data(source.stack), layers_with(viewer, role) if role else []
     if [(layer.ndim, layer.data.shape[1:]) for layer in layers] == [(a.ndim, a.shape[1:]) for a in arrays]:
         for layer, array in zip(layers, arrays):
             layer.data, layer.scale, layer.translate = array, source.scale, source.translate
-        return layers
+        return
     for layer in layers:
         viewer.layers.remove(layer)
     metadata = {ROLE: role} if role else {SOURCE: source}
@@ -73,11 +74,11 @@ def show_images(
             if arrays[0].dtype.kind != "f"
             else LazyFrames(lambda t: arrays[0][t].astype(int), arrays[0].shape, int)
         )
-        return [viewer.add_labels(whole, name=source.name, metadata=metadata, **source.placement, **options)]
-    return [
+        viewer.add_labels(whole, name=source.name, metadata=metadata, **source.placement, **options)
+        return
+    for array, own in zip(arrays, image_options(source, limits)):
         viewer.add_image(array, metadata=dict(metadata), **own | options)
-        for array, own in zip(arrays, image_options(source, limits))
-    ]
+        await breathe()
 
 
 def current_frame(viewer: Any, scale: Sequence[float], translate: Sequence[float]) -> int:

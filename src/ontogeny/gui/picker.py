@@ -6,15 +6,15 @@ from typing import Any
 
 from napari.layers import Image
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QComboBox, QLineEdit, QMenu, QPushButton, QWidget
+from qtpy.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ontogeny.errors import InputError
-from ontogeny.figures.pixels import display_limits
 from ontogeny.gui import dialogs
 from ontogeny.gui.layers import ROLE, show_images
+from ontogeny.gui.runner import at_once, in_background
 from ontogeny.gui.session import Session
 from ontogeny.gui.source import SOURCE, Source, same_axes, same_images, shown_axes, source_of
-from ontogeny.gui.widgets import column, note, row
+from ontogeny.gui.widgets import column, menu_button, note, row
 from ontogeny.io.images import READERS, open_images, open_positions, position_name
 from ontogeny.stack import AXIS_LETTERS, Stack, as_stack
 
@@ -40,11 +40,12 @@ class SourcePicker(QWidget):
         self.axes = QLineEdit(toolTip=f"One letter per axis: {AXIS_LETTERS}. Change them if they are wrong.")
         self.axes.setFixedWidth(64)
         self.summary = note()
-        self.open_button = QPushButton("Open", toolTip="Open images with their axes, calibration and names.")
-        menu = QMenu(self)
-        menu.addAction("File…", lambda: self.open(dialogs.open_file(self, "Open images", _patterns())))
-        menu.addAction("Folder or OME-Zarr…", lambda: self.open(dialogs.open_folder(self, "Open a folder of images")))
-        self.open_button.setMenu(menu)
+        entries = {
+            "File…": lambda: self.open(dialogs.open_file(self, "Open images", _patterns())),
+            "Folder or OME-Zarr…": lambda: self.open(dialogs.open_folder(self, "Open a folder of images")),
+        }
+        tip = "Open images with their axes, calibration and names."
+        self.open_button = menu_button("Open", tip, entries, session.attempt)
         column(row(self.layer, self.open_button, stretch=0), row("Axes", self.axes, self.summary, stretch=2), into=self)
         self.layer.currentIndexChanged.connect(self._picked)
         self.axes.editingFinished.connect(self._describe)
@@ -74,7 +75,7 @@ class SourcePicker(QWidget):
             if SOURCE in other.metadata and other.metadata[SOURCE] is layer.metadata.get(SOURCE)
         ]
         self._last = source
-        show_images(self.viewer, source, "")
+        at_once(show_images(self.viewer, source, ""))
         layer.visible = False
         if shown is None and layer.ndim > len(source.scale):  # it would leave a slider that moves nothing
             stale = [layer]
@@ -82,12 +83,10 @@ class SourcePicker(QWidget):
             self.viewer.layers.remove(other)
         return source
 
-    def open(self, path: Path | None) -> None:
-        if path is not None:
-            self.session.run(lambda _: open_positions(path), lambda stacks: self._opened(path, stacks))
-
-    def _opened(self, path: Path, stacks: list[Stack]) -> None:
-        position = None
+    async def open(self, path: Path | None) -> None:
+        if path is None:
+            return
+        stacks, position = await in_background(lambda _: open_positions(path)), None
         if len(stacks) > 1 and any(len(stack) > 1 or self.lead == "T" for stack in stacks):
             names = [
                 f"{index}: {position_name(stack)} {stack.axes} {stack.data.shape}" for index, stack in enumerate(stacks)
@@ -98,11 +97,11 @@ class SourcePicker(QWidget):
                 return
             position = None if answer < len(together) else answer - len(together)
 
-        def load(_: object) -> tuple[Stack, Any]:
-            stack = as_stack(stacks[0] if len(stacks) == 1 else open_images(path, position=position), self.lead)
-            return stack, display_limits(stack)
+        def load(_: object) -> Source:
+            stack = stacks[0] if len(stacks) == 1 else open_images(path, position=position)
+            return Source.of_file(as_stack(stack, self.lead))
 
-        self.session.run(load, lambda loaded: self.session.show_input(Source.of(path.stem, loaded[0]), loaded[1]))
+        await self.session.show_input(await in_background(load))
 
     def _list_layers(self, event: Any = None) -> None:
         images = [layer for layer in self.viewer.layers if isinstance(layer, Image) and ROLE not in layer.metadata]

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from napari.utils.notifications import show_warning
 
+from ontogeny.errors import InputError
 from ontogeny.gui.launch import ORDER, TRACK, open_dock
 from ontogeny.gui.layers import channel_data, image_options
+from ontogeny.gui.runner import at_once
 from ontogeny.gui.source import SOURCE, sample_source
 from ontogeny.gui.tracking.layer_data import LINEAGE, placement_of, track_layer_data
 from ontogeny.io.formats.graph import imported
@@ -53,9 +55,14 @@ def _read(path: str | list[str]) -> list[LayerData]:
         return [(data, options | placement_of(lineage), "tracks")]
     if file.suffix.lower() == ".ontogeny":
         project = open_project(file)
-        open_dock(viewer, TRACK if isinstance(project.result, Lineage) else ORDER).open_project(file, project)
+        dock = open_dock(viewer, TRACK if isinstance(project.result, Lineage) else ORDER)
+        job = partial(dock.project_bar.open, file, project)
     else:
-        open_dock(viewer, TRACK).adopt_tracks(read_tracks(file))
+        dock = open_dock(viewer, TRACK)
+        job = partial(dock.adopt_tracks, read_tracks(file))
+    if dock.session.runner.busy:
+        raise InputError(f"Wait for the running job, or cancel it, before opening {file.name}.")
+    at_once(job())  # napari expects the layers to be there when a reader returns
     return [(None,)]
 
 

@@ -1,21 +1,67 @@
-"""Run long work off the GUI thread, one job at a time, with progress and Cancel."""
+"""Run long jobs without holding the window, one at a time, with progress and Cancel.
 
+A job is a coroutine. It runs on the GUI thread, except for the work that it hands to `in_background`.
+"""
+
+import atexit
+import itertools
 import logging
 import threading
-from collections.abc import Callable
-from typing import Any
+import types
+from collections.abc import Callable, Coroutine, Generator
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from ontogeny.errors import Cancelled, InputError
-from ontogeny.progress import Progress
+from ontogeny.progress import Progress, silent
 
-POLL_MS = 40
+POLL_MS = 15
+POLLS_PER_REPORT = 12  # each report repaints the window, which takes time from the work where there is no GPU
+LAST_WAIT = 30  # seconds for which a file that is being written may delay the program's exit
+
+Result = TypeVar("Result")
+Job = Coroutine[Any, Any, object]
+
+
+@types.coroutine
+def in_background(work: Callable[[Progress], Result]) -> Generator[Any, Any, Result]:
+    """Await this for the result of `work`, which must not touch Qt or napari."""
+    done: Future[Result] = yield work
+    return done.result()
+
+
+@types.coroutine
+def breathe() -> Generator[None, Any, None]:
+    """Await this between slow steps that need the GUI thread, such as adding layers."""
+    yield None
+
+
+def at_once(job: Job) -> None:
+    """Run a whole job now, on this thread."""
+    done = None
+    try:
+        while True:
+            work = job.send(done)
+            done = work and _settle(Future(), work, silent)
+    except StopIteration:
+        return
+
+
+def _settle(done: Future[Any], work: Callable[[Progress], Any], progress: Progress) -> Future[Any]:
+    try:
+        done.set_result(work(progress))
+    except Exception as error:
+        done.set_exception(error)
+    return done
 
 
 def explain(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
+    if isinstance(error, Cancelled):
+        return "Cancelled. Nothing was changed."
     if isinstance(error, MemoryError):
         return "Out of memory. Crop or bin the images."
     logging.getLogger("ontogeny").error("Unexpected failure", exc_info=error)
@@ -31,37 +77,57 @@ class Runner(QObject):
 
     def __init__(self) -> None:
         super().__init__()
+        self._job: Job | None = None
+        self._awaited: Future[Any] | None = None
         self._thread: threading.Thread | None = None
         self._stop, self._state = threading.Event(), ("", 0, 0)
-        self._outcome: Any = None
-        self._then: Callable[[Any], object] = print
-        self._timer = QTimer(self, interval=POLL_MS, timeout=self._poll)
+        self._polls = itertools.count()
+        self._timer = QTimer(self, singleShot=True, interval=POLL_MS, timeout=self._poll)
         QCoreApplication.instance().aboutToQuit.connect(self.cancel)
 
     @property
     def busy(self) -> bool:
-        return self._thread is not None
+        return self._job is not None
 
-    def start(self, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
-        """`then` gets the result of `work`, on the GUI thread."""
+    def start(self, job: Job) -> None:
+        """The job runs at once as far as its first wait."""
         if self.busy:
+            job.close()
             raise InputError("Something is still running. Wait for it, or press Cancel.")
-
-        def run() -> None:
-            try:
-                self._outcome = work(self._report)
-            except Exception as error:
-                self._outcome = error
-
         self._stop.clear()
-        self._state, self._then = ("Starting", 0, 0), then
-        self._thread = threading.Thread(target=run, daemon=True)
-        self._thread.start()
-        self._timer.start()
-        self.busy_changed.emit(True)
+        self._polls = itertools.count()
+        self._state, self._awaited = ("Working", 0, 0), None
+        self._resume(job)
 
     def cancel(self) -> None:
         self._stop.set()
+
+    def _resume(self, job: Job) -> None:
+        try:
+            work = job.send(self._awaited)
+        except Exception as error:
+            self._awaited = None
+            self._set_job(None)
+            if not isinstance(error, StopIteration):
+                self.failed.emit(explain(error))
+            return
+        self._awaited = work and Future()
+        if work is not None:
+            self._thread = threading.Thread(target=_settle, args=(self._awaited, work, self._report), daemon=True)
+            self._thread.start()
+        self._set_job(job)
+        self._timer.start()
+
+    def _set_job(self, job: Job | None) -> None:
+        was_busy, self._job = self.busy, job
+        if self.busy != was_busy:
+            atexit.register(self._wind_up) if self.busy else atexit.unregister(self._wind_up)
+            self.busy_changed.emit(self.busy)
+
+    def _wind_up(self) -> None:
+        self.cancel()
+        if self._thread is not None:
+            self._thread.join(LAST_WAIT)
 
     def _report(self, stage: str, done: int, total: int) -> None:
         if self._stop.is_set():
@@ -69,17 +135,9 @@ class Runner(QObject):
         self._state = (stage, done, total)
 
     def _poll(self) -> None:
-        if self._thread is not None and self._thread.is_alive():
-            self.progressed.emit(*self._state)
-            return
-        self._timer.stop()
-        outcome, self._outcome, self._thread = self._outcome, None, None
-        self.busy_changed.emit(False)
-        try:
-            if isinstance(outcome, Exception):
-                raise outcome
-            self._then(outcome)
-        except Cancelled:
-            self.failed.emit("Cancelled. Nothing was changed.")
-        except Exception as error:
-            self.failed.emit(explain(error))
+        if self._awaited is not None and not self._awaited.done():
+            if next(self._polls) % POLLS_PER_REPORT == 0:
+                self.progressed.emit(*self._state)
+            self._timer.start()
+        elif self._job is not None:
+            self._resume(self._job)

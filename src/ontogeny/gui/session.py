@@ -1,27 +1,23 @@
 """What a viewer is working on. It outlives docks and layers, so closing or deleting those loses nothing."""
 
-import atexit
+import inspect
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from napari.layers import Image
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from ontogeny.errors import InputError
+from ontogeny.figures.pixels import display_limits
+from ontogeny.gui.autosaver import Autosaver
 from ontogeny.gui.layers import ROLE, show_images
-from ontogeny.gui.runner import Runner, explain
+from ontogeny.gui.runner import Runner, at_once, explain, in_background
 from ontogeny.gui.source import SOURCE, Source, same_images
-from ontogeny.io.autosave import new_autosave_path
 from ontogeny.io.project import Project, save_project
 from ontogeny.lineage.model import Lineage
-from ontogeny.progress import Progress
 from ontogeny.stack import Stack
-
-AUTOSAVE_MS = 1000
 
 
 class Session(QObject):
@@ -34,18 +30,14 @@ class Session(QObject):
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
-        self.viewer, self.runner = viewer, Runner()
+        self.viewer, self.runner, self.autosaver = viewer, Runner(), Autosaver(self.job, self.snapshot)
         self.project: Project | None = None
         self.source: Source | None = None
+        self.masks: Stack | None = None  # that a lineage was made from
         self.path: Path | None = None
         self.typed: dict[str, Any] = {}  # the settings form, for a dock that is closed and opened again
-        self.autosave_path = new_autosave_path(self.job)
-        self._unsaved = False
-        self._writer = ThreadPoolExecutor(1)
-        self._writing: Future[None] | None = None
-        self._autosave = QTimer(self, interval=AUTOSAVE_MS, timeout=self._autosave_soon)
         self.runner.failed.connect(self.refuse)
-        atexit.register(self.flush)
+        self.autosaver.failed.connect(self.refuse)
 
     @classmethod
     def of(cls, viewer: Any) -> Self:
@@ -68,17 +60,15 @@ class Session(QObject):
         self.say(message, True)
 
     def attempt(self, action: Callable[[], object]) -> bool:
-        """Do what the user asked, or tell them why not."""
+        """Do what the user asked, or tell them why not. An action that returns a job starts it."""
         try:
-            action()
+            if inspect.iscoroutine(job := action()):
+                self.say("")
+                self.runner.start(job)
         except Exception as error:
             self.refuse(explain(error))
             return False
         return True
-
-    def run(self, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
-        self.say("")
-        self.attempt(lambda: self.runner.start(work, then))
 
     def current(self, *, to_edit: bool = False) -> Project:
         if self.project is None:
@@ -96,43 +86,44 @@ class Session(QObject):
     def movie(self) -> Stack | None:
         return None if self.source is None or self.source.labels else self.source.stack
 
-    def show_input(self, source: Source, limits: np.ndarray | None = None) -> None:
+    async def show_input(self, source: Source) -> None:
+        limits = await in_background(lambda _: display_limits(source.stack))
         for layer in self.viewer.layers:
             layer.visible &= not ({SOURCE, ROLE} & layer.metadata.keys())
         for layer in [layer for layer in self.viewer.layers if SOURCE in layer.metadata]:
             if isinstance(layer, Image) and same_images(layer.metadata[SOURCE], source):  # opened again
                 self.viewer.layers.remove(layer)
-        show_images(self.viewer, source, "", limits=limits)
-        self.viewer.dims.set_current_step(self.viewer.dims.ndim - len(source.scale), 0)
+        await show_images(self.viewer, source, "", limits=limits)
+        self.viewer.dims.set_current_step(max(0, self.viewer.dims.ndim - len(source.scale)), 0)
         self.viewer.reset_view()
         self.say(" ".join(source.stack.warnings))
 
-    def adopt(
+    async def adopt(
         self, project: Project, source: Source | None, *, path: Path | None = None, continued: bool = False
     ) -> None:
         """Work on this project from now on. Unsaved work on another stays recoverable."""
         if not continued:
-            self.flush()
-            if self.autosave_path.exists():
+            self.path = path
+            if self.autosaver.start_anew():
                 self.say("This is a new project. Your corrections to the last one are under Recover, above.")
-            self.path, self.autosave_path = path, new_autosave_path(self.job)
         self.project, self.source = project, source
         if continued:
-            self.touch()
-        else:
-            self.show_result()
-            self.changed.emit()
+            self.autosaver.touch()
+        await self.show_result()
+        self.changed.emit()
 
-    def show_result(self) -> None:
+    async def show_result(self) -> None:
         """Add or update the result's layers."""
+        raise NotImplementedError
+
+    def step_history(self, direction: int) -> None:
+        """Undo (-1) or redo (1)."""
         raise NotImplementedError
 
     def touch(self) -> None:
         """The project was changed."""
-        self._unsaved = True
-        if not self._autosave.isActive():
-            self._autosave.start()
-        self.show_result()
+        self.autosaver.touch()
+        at_once(self.show_result())
         self.changed.emit()
 
     def snapshot(self) -> Project:
@@ -141,35 +132,9 @@ class Session(QObject):
         result = project.result.copy() if isinstance(project.result, Lineage) else project.result
         return replace(project, result=result, fixes=project.fixes.copy())
 
-    def save(self, path: Path) -> None:
-        self.flush()
-        save_project(self.current(), path, overwrite=True)
+    async def save(self, path: Path) -> None:
+        project = self.snapshot()
+        await in_background(lambda _: save_project(project, path, overwrite=True))
         self.path = path
-        self.autosave_path.unlink(missing_ok=True)
+        self.autosaver.discard()
         self.say(f"Saved {path.name}.")
-
-    def flush(self) -> None:
-        """Bring the autosave up to date now."""
-        if self._writing is not None:
-            self._unsaved |= self._writing.exception() is not None
-            self._writing = None
-        if self._unsaved:
-            self._unsaved = not self.attempt(
-                lambda: save_project(self.current(), self.autosave_path, overwrite=True, compress=False)
-            )
-
-    def _autosave_soon(self) -> None:
-        if self._writing is not None:
-            if not self._writing.done():
-                return
-            if (error := self._writing.exception()) is not None:
-                self._unsaved = True
-                self.refuse(f"Autosave failed; save your work elsewhere. {explain(error)}")
-            self._writing = None
-        if self._unsaved:
-            self._unsaved = False
-            self._writing = self._writer.submit(
-                save_project, self.snapshot(), self.autosave_path, overwrite=True, compress=False
-            )
-        else:
-            self._autosave.stop()

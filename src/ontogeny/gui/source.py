@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,9 +35,19 @@ class Source(NamedTuple):
         scale = (1.0, *(stack.spacing.get(axis, stack.spacing.get("X", 1.0)) for axis in space))
         return cls(name, stack, scale, (0.0,) * len(scale), ("pixel",) + (known_unit(stack.unit),) * len(space))
 
+    @classmethod
+    def of_file(cls, stack: Stack) -> "Source":
+        return cls.of(Path(stack.source).stem.removesuffix(".ome"), stack)
+
     @property
     def placement(self) -> dict[str, Any]:
-        return {"scale": self.scale, "translate": self.translate, "units": self.units}
+        labels = axis_labels(len(self.scale), self.stack.size("Y") > 1)
+        return {"scale": self.scale, "translate": self.translate, "units": self.units, "axis_labels": labels}
+
+
+def axis_labels(count: int, has_rows: bool = True) -> tuple[str, ...]:
+    """The names on napari's sliders. Both jobs share the first, which counts snapshots or frames."""
+    return ("frame", *("zyx" if has_rows else "zx")[1 - count :])
 
 
 def sample_source(name: str) -> Source:

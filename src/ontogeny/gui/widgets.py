@@ -1,17 +1,39 @@
 """Small builders that the docks share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QImage, QPixmap
-from qtpy.QtWidgets import QGridLayout, QHBoxLayout, QLabel, QPushButton, QScrollArea, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+Entries = Mapping[str, Callable[[], object]]  # of a menu
 
 
 def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
     made = QPushButton(text)
     made.setToolTip(tip)
     made.clicked.connect(lambda: action())
+    return made
+
+
+def menu_button(
+    text: str, tip: str, entries: Entries, attempt: Callable[[Callable[[], object]], object]
+) -> QPushButton:
+    made = QPushButton(text, toolTip=tip)
+    made.setMenu(QMenu(made))
+    for entry, act in entries.items():
+        made.menu().addAction(entry, lambda act=act: attempt(act))
     return made
 
 

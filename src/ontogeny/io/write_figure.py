@@ -1,11 +1,15 @@
-"""Figures as SVG or PDF with real text, or as PNG."""
+"""Figures as SVG or PDF with real text, or as pixels."""
 
+import io
 import warnings
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from PIL import Image
 
 from ontogeny.errors import InputError
 from ontogeny.io.files import PathLike, writing
@@ -15,14 +19,20 @@ from ontogeny.io.write_images import NOT_XML
 def write_figure(figure: Figure, path: PathLike, *, overwrite: bool = False) -> None:
     if Path(path).suffix.lower() not in (".svg", ".pdf", ".png"):
         raise InputError(f"A figure's name must end in .svg, .pdf or .png: {Path(path).name}")
-    style = {"svg.fonttype": "none", "pdf.fonttype": 42}
-    with writing(path, overwrite) as draft, matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # SVG keeps the text all the same
-        plain_text(figure).savefig(draft, dpi=200)
+    with writing(path, overwrite) as draft:
+        _save(figure, draft, dpi=200)
 
 
-def plain_text(figure: Figure) -> Figure:
-    """A dollar sign in a user's name starts no formula."""
-    for label in figure.findobj(Text):
+def render_figure(figure: Figure, dpi: int) -> np.ndarray:
+    """(Y, X, 3) pixels."""
+    pixels = io.BytesIO()
+    _save(figure, pixels, dpi=dpi, format="tiff")
+    return np.asarray(Image.open(pixels).convert("RGB"))
+
+
+def _save(figure: Figure, target: Path | io.BytesIO, **options: Any) -> None:
+    for label in figure.findobj(Text):  # a dollar sign in a user's name starts no formula
         label.set(parse_math=False, text=NOT_XML.sub("", label.get_text()))
-    return figure
+    with matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # SVG keeps the text all the same
+        figure.savefig(target, **options)

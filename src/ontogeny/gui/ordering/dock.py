@@ -1,10 +1,7 @@
 """The "Order snapshots" dock."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Any
-
-from qtpy.QtWidgets import QMenu, QPushButton
 
 from ontogeny.gui import dialogs
 from ontogeny.gui.dock import JobDock
@@ -12,7 +9,8 @@ from ontogeny.gui.launch import INSPECT, open_companion
 from ontogeny.gui.ordering.fix_page import FixPage
 from ontogeny.gui.ordering.session import OrderSession
 from ontogeny.gui.ordering.use_page import UsePage
-from ontogeny.gui.widgets import heading, note, row
+from ontogeny.gui.runner import in_background
+from ontogeny.gui.widgets import heading, menu_button, note, row
 from ontogeny.history import History
 from ontogeny.io.image_link import ImageLink
 from ontogeny.io.project import Project
@@ -29,12 +27,12 @@ class OrderDock(JobDock):
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(OrderSession.of(napari_viewer), "N", ("order_channels", "mirror"))
         self.verdict, self.details = heading(""), note()
-        onto = QPushButton("Place on", toolTip="Give these images the times of an existing timeline, in place of Run.")
-        onto.setMenu(QMenu(self))
-        onto.menu().addAction(
-            "An earlier project or a live movie…", lambda: self.place(dialogs.open_file(self, "Timeline"))
-        )
-        onto.menu().addAction("A results folder…", lambda: self.place(dialogs.open_folder(self, "Timeline")))
+        timelines = {
+            "An earlier project or a live movie…": lambda: self.place(dialogs.open_file(self, "Timeline")),
+            "A results folder…": lambda: self.place(dialogs.open_folder(self, "Timeline")),
+        }
+        tip = "Give these images the times of an existing timeline, in place of Run."
+        onto = menu_button("Place on", tip, timelines, self.session.attempt)
         self.fix_page, self.use_page = FixPage(self), UsePage(self)
         self.add_page(
             "Run",
@@ -51,24 +49,20 @@ class OrderDock(JobDock):
         if self.session.project is not None:
             self._show_verdict()
 
-    def step_history(self, direction: int) -> None:
-        self.session.step_history(direction)
+    async def run(self) -> None:
+        await self._order(None)
 
-    def run(self) -> None:
-        self._start(None)
-
-    def place(self, timeline: Path | None) -> None:
+    async def place(self, timeline: Path | None) -> None:
         if timeline is not None:
-            self.session.attempt(lambda: self._start(timeline))
+            await self._order(timeline)
 
-    def _start(self, timeline: Path | None) -> None:
+    async def _order(self, timeline: Path | None) -> None:
         settings, source = self.form.settings().as_mapping(), self.picker.source_on_show()
         before = self.session.current() if timeline is None and self.continues(source) else None
         previous = self.session.ordering if before else None
 
         def work(progress: Progress) -> Ordering:
             # These load in the background, so that the dock opens at once.
-            import_module("ontogeny.gui.ordering.inspector")
             from ontogeny.io.timelines import open_timeline
             from ontogeny.ordering.pipeline import order_snapshots
             from ontogeny.ordering.timeline import place_snapshots
@@ -80,19 +74,14 @@ class OrderDock(JobDock):
                 source.stack, onto.images, times=onto.times, progress=progress, **onto.settings(settings)
             )
 
-        def finish(ordering: Ordering) -> None:
-            sheet, fixes = (before.table, before.fixes) if before else (None, History())
-            self.session.adopt(
-                Project(ordering, ImageLink.to(source.stack), None, sheet, fixes), source, continued=bool(before)
-            )
-            open_companion(self.viewer, INSPECT)
+        ordering = await in_background(work)
+        link = await in_background(lambda _: ImageLink.to(source.stack))
+        sheet, fixes = (before.table, before.fixes) if before else (None, History())
+        await self.session.adopt(Project(ordering, link, None, sheet, fixes), source, continued=bool(before))
+        await open_companion(self.viewer, INSPECT)
 
-        self.session.run(work, finish)
-
-    def open_project(self, *arguments: Any, **options: Any) -> None:
-        super().open_project(*arguments, **options)
-        if self.session.project is not None:
-            open_companion(self.viewer, INSPECT)
+    async def project_opened(self) -> None:
+        await open_companion(self.viewer, INSPECT)
 
     def _show_verdict(self) -> None:
         ordering = self.session.ordering

@@ -10,6 +10,7 @@ from napari.layers import Image
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
+from ontogeny.gui.runner import in_background
 from ontogeny.gui.session import Session
 from ontogeny.gui.source import SOURCE, Source
 from ontogeny.ordering.result import Ordering
@@ -82,7 +83,7 @@ class OrderSession(Session):
             name=name, stack=stack, translate=(*source.translate[:-1], source.translate[-1] + offset)
         )
 
-    def show_result(self) -> None:
+    async def show_result(self) -> None:
         if self.source is None:
             for role in ("ordered", "average"):
                 remove_layers(self.viewer, role)
@@ -95,17 +96,17 @@ class OrderSession(Session):
         if len(stack) != len(self.ordering):
             raise InputError(f"The ordering is of {len(self.ordering)} snapshots, but these are {len(stack)}.")
         if fresh:
-            self.limits, image = display_limits(stack), int(self.ordering.order[0])
+            self.limits, image = await in_background(lambda _: display_limits(stack)), int(self.ordering.order[0])
             for role in ("ordered", "average", *self._derived, *self._points):
                 remove_layers(self.viewer, role)
             self._derived.clear()
             self._points.clear()
         self._shown = self.source
-        self._update_derived()
+        await self._update_derived()
         for role, view, places in (("average", average_stack, 1), ("ordered", registered_stack, 0)):
-            for layer in show_images(
-                self.viewer, self.beside(role, view(stack, self.ordering), places), role, limits=self.limits
-            ):
+            shown = self.beside(role, view(stack, self.ordering), places)
+            await show_images(self.viewer, shown, role, limits=self.limits)
+            for layer in layers_with(self.viewer, role):
                 for key, direction in (("Control-Z", -1), ("Control-Shift-Z", 1)):
                     layer.bind_key(
                         key, lambda _, way=direction: self.attempt(lambda: self.step_history(way)), overwrite=True
@@ -114,18 +115,24 @@ class OrderSession(Session):
         if fresh:
             self.viewer.reset_view()
 
-    def _update_derived(self) -> None:
+    async def _update_derived(self) -> None:
         remove_layers(self.viewer, "drawing")
         for role, (images, view, places, labels) in self._derived.items():
             if layers_with(self.viewer, role):
-                self.show_derived(role, images, view, places, labels)
+                await self.show_derived(role, images, view, places, labels)
         for role, points in self._points.items():
             if layers_with(self.viewer, role):
                 self.show_points(points)
 
-    def show_derived(self, role: str, images: Stack, view: View, places: int, labels: bool = False) -> None:
+    async def show_derived(self, role: str, images: Stack, view: View, places: int, labels: bool = False) -> None:
         """Show one more view through the ordering, which then follows every fix."""
-        show_images(self.viewer, self.beside(role, view(images, self.ordering), places), role, labels=labels)
+        shown = self.beside(role, view(images, self.ordering), places)
+        limits = (
+            None
+            if labels or layers_with(self.viewer, role)
+            else await in_background(lambda _: display_limits(shown.stack))
+        )
+        await show_images(self.viewer, shown, role, limits=limits, labels=labels)
         self._derived[role] = (images, view, places, labels)
 
     def show_points(self, layer: Any) -> None:

@@ -11,7 +11,7 @@ from ontogeny.errors import InputError
 from ontogeny.figures.movie import movie_frames
 from ontogeny.gui import dialogs
 from ontogeny.gui.dialogs import FIGURES, MOVIES
-from ontogeny.gui.figure_window import FigureWindow
+from ontogeny.gui.figure_window import show_figure
 from ontogeny.gui.layers import ROLE
 from ontogeny.gui.mouse import draw_once
 from ontogeny.gui.source import source_of
@@ -86,7 +86,7 @@ class UsePage(QWidget):
             self.session, self.session.flat_images(), "add_line", "Drag a line across the ordered image.", self._profile
         )
 
-    def _profile(self, line: np.ndarray | None) -> None:
+    async def _profile(self, line: np.ndarray | None) -> None:
         ordering, stack = self.session.ordering, self.session.images().stack
         label = "degrees around the rim, from the bottom" if line is None else f"distance along the line ({stack.unit})"
 
@@ -97,13 +97,13 @@ class UsePage(QWidget):
             table = measure_profiles(stack, ordering, line=line, progress=progress)
             return heat_map(table, smoothing=ordering.settings.smoothing, position_label=label), table
 
-        self.session.run(work, lambda made: FigureWindow(self, self.session, "heat map", *made))
+        await show_figure(self.dock, "heat map", work)
 
-    def _variability(self) -> None:
-        self.session.show_derived("variability", self.session.images().stack, variability_stack, 2)
+    async def _variability(self) -> None:
+        await self.session.show_derived("variability", self.session.images().stack, variability_stack, 2)
         self.session.viewer.reset_view()
 
-    def _apply(self) -> None:
+    async def _apply(self) -> None:
         session, stack = self.session, self.session.images().stack
         layers = [
             one
@@ -123,10 +123,10 @@ class UsePage(QWidget):
                 f"'{layer.name}' is {other.frame_shape[2:]} pixels; the snapshots are {stack.frame_shape[2:]}."
             )
         view = partial(registered_stack, labels=isinstance(layer, Labels))
-        session.show_derived(f"ordered {layer.name}", other, view, 0, labels=isinstance(layer, Labels))
+        await session.show_derived(f"ordered {layer.name}", other, view, 0, labels=isinstance(layer, Labels))
         layer.visible = False
 
-    def _report(self) -> None:
+    async def _report(self) -> None:
         ordering, source, sheet = self.session.ordering, self.session.source, self.session.current().table
 
         def write(path: Any, _: Progress) -> None:
@@ -139,15 +139,15 @@ class UsePage(QWidget):
                 overwrite=True,
             )
 
-        self.dock.export("Save the report", "report.pdf", FIGURES, write)
+        await self.dock.export("Save the report", "report.pdf", FIGURES, write)
 
-    def _movie(self, name: str, view: Any) -> None:
+    async def _movie(self, name: str, view: Any) -> None:
         ordering = self.session.ordering
         stack, rows = view(self.session.images().stack, ordering), ordering.table.iloc[ordering.order]
         captions = (
             [f"time {time:.3g}" for time in rows["time"]] if "time" in rows else [f"rank {r}" for r in rows["rank"]]
         )
-        self.dock.export(
+        await self.dock.export(
             "Save the movie",
             f"{name}.mp4",
             MOVIES,

@@ -1,16 +1,14 @@
-"""The Points and Tracks layers as a view of the lineage, and napari's own tools as edits of it."""
+"""The Points and Tracks layers as a view of the lineage."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from qtpy.QtCore import QTimer
 
-from ontogeny.errors import EditError
 from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
-from ontogeny.gui.mouse import clicks
-from ontogeny.gui.tracking.gestures import GESTURES
+from ontogeny.gui.runner import at_once, breathe
 from ontogeny.gui.tracking.layer_data import LINEAGE, coordinates, placement_of, point_layer_data, track_layer_data
-from ontogeny.lineage.edits import Edits
+from ontogeny.gui.tracking.tools import Tools
 from ontogeny.tracking.labels import tracked_masks
 
 if TYPE_CHECKING:
@@ -26,13 +24,23 @@ class Canvas:
         self.session, self.viewer = session, session.viewer
         self.rows = np.empty(0, int)  # the cell behind each point
         self.following = 0  # while clicks follow a cell: 1 forwards, -1 backwards
-        self._span, self._writing = (-np.inf, np.inf), False
-        self._tracks_soon = QTimer(session, singleShot=True, interval=150, timeout=self._update_tracks)
+        self._span, self.writing = (-np.inf, np.inf), False
+        self._tools = Tools(self)
+        self._tracks_soon = QTimer(
+            session, singleShot=True, interval=150, timeout=lambda: at_once(self._update_tracks())
+        )
         self.viewer.dims.events.point.connect(self._slider_moved)
 
     @property
     def points(self) -> Any:
         return next(iter(layers_with(self.viewer, "cells")), None)
+
+    @property
+    def held(self) -> np.ndarray:
+        """The cells that napari's select tool has picked."""
+        return self.rows[
+            [at for at in self.points.selected_data if at < len(self.rows)] if self.points is not None else []
+        ]
 
     @property
     def placement(self) -> dict[str, Any]:
@@ -46,6 +54,9 @@ class Canvas:
         return current_frame(self.viewer, self.placement["scale"], self.placement["translate"])
 
     def refresh(self) -> None:
+        at_once(self.show())
+
+    async def show(self) -> None:
         """Bring the layers up to date, and add any that are missing. Tracks follow a moment later."""
         lineage, shown = self.session.lineage, np.flatnonzero(self.session.shown())
         self._span = (-np.inf, np.inf)
@@ -53,22 +64,19 @@ class Canvas:
             t, now = lineage.cells["t"][shown], int(np.clip(self.frame, *lineage.frames))
             reach = int(np.clip(WINDOW * (np.ptp(lineage.frames) + 1) / len(shown) / 2, 1, 100))
             shown, self._span = shown[np.abs(t - now) <= reach], (now - reach // 2, now + reach)
-        held = (
-            [index for index in self.points.selected_data if index < len(self.rows)] if self.points is not None else []
-        )
-        self.rows, held_rows = shown, self.rows[held]
+        held_rows, self.rows = self.held, shown
         data, options = point_layer_data(lineage, shown)
-        self._writing = True
+        self.writing = True
         try:
             if self.points is None or self.points.ndim != lineage.ndim + 1:
-                self._add_layers(data, options)
+                await self._add_layers(data, options)
             else:
                 self._write_points(data, options)
                 if self.points.mode == "select":  # a point that was dragged stays in hand
                     self.points.selected_data = set(np.flatnonzero(np.isin(shown, held_rows)).tolist())
                 self._tracks_soon.start()
         finally:
-            self._writing = False
+            self.writing = False
         self.mark_selection()
 
     def to_front(self) -> None:
@@ -91,7 +99,7 @@ class Canvas:
         for name, value in options.items() if len(data) else ():
             setattr(layer, name, value)
 
-    def _add_layers(self, data: np.ndarray, options: dict[str, Any]) -> None:
+    async def _add_layers(self, data: np.ndarray, options: dict[str, Any]) -> None:
         self.clear()
         lineage, session = self.session.lineage, self.session
         if session.source is None:  # something must give the slider its range
@@ -107,7 +115,10 @@ class Canvas:
                 blending="additive",
                 **self.placement,
             )
-        self._update_tracks(adding=True)
+        await breathe()
+        await self._update_tracks(adding=True)
+        await breathe()
+        remove_layers(self.viewer, "selection")  # a click in the meantime may have added it
         common = {"ndim": lineage.ndim + 1, **self.placement} | (
             {"projection_mode": "all"} if lineage.ndim == 3 else {}
         )
@@ -119,6 +130,8 @@ class Canvas:
             border_width=0.08,
             **common,
         )
+        await breathe()
+        remove_layers(self.viewer, "cells")
         metadata = {ROLE: "cells", LINEAGE: lambda: session.lineage}
         layer = self.viewer.add_points(
             data,
@@ -132,23 +145,16 @@ class Canvas:
         if lineage.ndim == 3:  # show a cell in every slice that it reaches
             depth = lineage.diameter * self.placement["scale"][-1]
             self.viewer.dims.thickness = (0,) * (self.viewer.dims.ndim - 3) + (depth, 0, 0)
-        layer.events.data.connect(self._points_edited)
-        layer.selected_data.events.items_changed.connect(self._points_selected)
-        layer.mouse_drag_callbacks.append(self._on_press)
-        keys = {gesture.key: gesture.act for gesture in GESTURES if gesture.key}
-        keys |= {"Control-Z": lambda s: s.step_history(-1), "Control-Shift-Z": lambda s: s.step_history(1)}
-        keys["Control-V"] = lambda s: s.refuse("Cells cannot be pasted. Add them with the + tool.")
-        for key, act in keys.items():
-            layer.bind_key(key, lambda _, act=act: session.attempt(lambda: act(session)), overwrite=True)
+        self._tools.attach(layer)
 
-    def _update_tracks(self, adding: bool = False) -> None:
+    async def _update_tracks(self, adding: bool = False) -> None:
         session, layers = self.session, layers_with(self.viewer, "tracks")
         if not adding and self.points is None:  # the layers were deleted, or the viewer closed
             return
         active = self.viewer.layers.selection.active
         if session.masks is not None and session.source is not None:
             labels = session.source._replace(name="tracked masks", stack=tracked_masks(session.lineage, session.masks))
-            show_images(self.viewer, labels, "tracked masks", labels=True, opacity=0.35)
+            await show_images(self.viewer, labels, "tracked masks", labels=True, opacity=0.35)
         data, options = track_layer_data(session.lineage, self.rows)
         if not len(data):  # a Tracks layer cannot be empty
             remove_layers(self.viewer, "tracks")
@@ -207,58 +213,8 @@ class Canvas:
 
     def _slider_moved(self) -> None:
         if (
-            not self._writing
+            not self.writing
             and self.points is not None
             and not self._span[0] <= np.clip(self.frame, *self.session.lineage.frames) <= self._span[1]
         ):
             self.refresh()
-
-    def _points_selected(self, *_: object) -> None:
-        chosen = (
-            [index for index in self.points.selected_data if index < len(self.rows)] if self.points is not None else []
-        )
-        if not self._writing and 0 < len(chosen) <= 3 and len(self.points.data) == len(self.rows):
-            self.session.select(*self.rows[chosen].tolist())
-
-    def _points_edited(self, event: Any) -> None:
-        if self._writing or event.action not in ("added", "changed", "removed"):
-            return
-        data, rows, indices = np.array(event.value), self.rows, list(event.data_indices)
-
-        def apply(edits: Edits) -> list[int]:
-            with edits.gesture({"added": "Add", "changed": "Move", "removed": "Delete"}[event.action] + " cells"):
-                return _as_edits(edits, rows, data, indices if event.action == "removed" else None)
-
-        def commit() -> None:
-            if not self.session.attempt(lambda: self.session.select(*self.session.edit(apply))):
-                self.refresh()  # the layer goes back to what the lineage holds
-
-        QTimer.singleShot(0, commit)  # napari is still inside its own mouse handler
-
-    def _on_press(self, layer: Any, event: Any) -> Any:
-        if layer.mode == "pan_zoom" and (yield from clicks(event)):
-            t, *position = layer.world_to_data(event.position)
-            self.session.attempt(lambda: self._clicked(round(t), np.array(position)))
-
-    def _clicked(self, t: int, position: np.ndarray) -> None:
-        session = self.session
-        if self.following:
-            (row,) = session.picked(1)
-            session.select(session.edit(lambda edits: edits.follow(row, t, position)))
-            self.step(self.following, t)
-        elif (found := session.lineage.cell_at(t, position)) is not None:
-            session.select(found)
-
-
-def _as_edits(edits: Edits, rows: np.ndarray, data: np.ndarray, removed: list[int] | None) -> list[int]:
-    """Make the lineage agree with the layer's data. Returns the cells that were added or moved."""
-    if removed is not None:
-        for row in rows[removed]:
-            edits.delete(int(row))
-        return []
-    if len(data) < len(rows):
-        raise EditError("Delete cells with the layer's own tool.")
-    moved = np.flatnonzero((data[: len(rows)] != coordinates(edits.lineage, rows)).any(axis=1))
-    for index in moved:
-        edits.move(int(rows[index]), data[index, 1:])
-    return rows[moved].tolist() + [edits.add(round(point[0]), point[1:]) for point in data[len(rows) :]]

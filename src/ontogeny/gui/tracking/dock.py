@@ -10,6 +10,7 @@ from ontogeny.gui import dialogs
 from ontogeny.gui.dock import JobDock
 from ontogeny.gui.launch import TREE, open_companion
 from ontogeny.gui.mouse import draw_once
+from ontogeny.gui.runner import breathe, in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.tracking.export_page import TRACKS_IN, ExportPage
 from ontogeny.gui.tracking.gestures import GESTURES
@@ -24,10 +25,10 @@ from ontogeny.io.tracks import read_tracks
 from ontogeny.lineage.cells import FATES
 from ontogeny.lineage.model import Lineage
 from ontogeny.progress import Progress
-from ontogeny.stack import Stack
 from ontogeny.tracking.overlay import onto_images
 from ontogeny.tracking.pipeline import as_masks, link_again, track_cells
 
+LINKING = ("method", "max_step", "max_gap", "time_limit")  # the settings that Link again reads
 HOW = "Click a cell to select it. Add, move and delete cells with the tools of the layer 'cells'."
 
 
@@ -66,13 +67,7 @@ class TrackDock(JobDock):
         if session.project is not None:
             self._describe()
 
-    def step_history(self, direction: int) -> None:
-        self.session.step_history(direction)
-
-    def masks(self) -> Stack | None:
-        return self.session.masks
-
-    def run(self) -> None:
+    async def run(self) -> None:
         settings, given = self.form.settings().as_mapping(), self.inputs.layer
         source = self.picker.source_on_show() if self.picker.layers or given is None else None
         masks, points, examples = self.inputs.masks(), self.inputs.points(source), self.preview.examples()
@@ -80,65 +75,57 @@ class TrackDock(JobDock):
         previous = self.session.lineage if self.continues(placed) else None
         movie, labels = source and source.stack, masks and as_masks(masks.stack, source and source.stack)
 
-        def work(progress: Progress) -> Lineage:
-            return track_cells(
+        def work(progress: Progress) -> Project:
+            lineage = track_cells(
                 movie, masks=labels, points=points, examples=examples, previous=previous, progress=progress, **settings
             )
+            return Project(lineage, ImageLink.to(movie), ImageLink.to(labels), examples)
 
-        def finish(lineage: Lineage) -> None:
-            self.preview.switch.setChecked(False)
-            self.session.masks = labels
-            if given is not None:
-                given.visible = False
-            self._adopt(
-                Project(lineage, ImageLink.to(movie), ImageLink.to(labels), examples), placed, previous is not None
-            )
+        project = await in_background(work)
+        self.session.masks = labels
+        if given is not None:
+            given.visible = False
+        await self._adopt(project, placed, previous is not None)
+        self.preview.switch.setChecked(False)
 
-        self.session.run(work, finish)
-
-    def link_again(self) -> None:
+    async def link_again(self) -> None:
         project, lineage, chosen = self.session.current(), self.session.lineage, self.form.settings().as_mapping()
-        settings = {
-            name: value for name, value in chosen.items() if name in ("method", "max_step", "max_gap", "time_limit")
-        }
-        self.session.run(
-            lambda progress: link_again(lineage, progress=progress, **settings),
-            lambda linked: self._adopt(replace(project, result=linked), self.session.source, True),
-        )
+        settings = {name: value for name, value in chosen.items() if name in LINKING}
+        linked = await in_background(lambda progress: link_again(lineage, progress=progress, **settings))
+        await self._adopt(replace(project, result=linked), self.session.source, True)
 
-    def _adopt(self, project: Project, source: Source | None, continued: bool) -> None:
-        self.session.adopt(project, source, continued=continued)
+    async def _adopt(self, project: Project, source: Source | None, continued: bool) -> None:
+        await self.session.adopt(project, source, continued=continued)
+        await breathe()
         self.session.canvas.to_front()
-        open_companion(self.viewer, TREE, refit=not continued)
+        await open_companion(self.viewer, TREE, refit=not continued)
 
-    def open_project(self, *arguments: Any, **options: Any) -> None:
-        before = self.session.project
-        super().open_project(*arguments, **options)
-        if (project := self.session.project) is not None and project is not before:
-            self.preview.show_examples(project.table, self.session.source)
-            self.session.masks = self._linked(project.masks, "masks")
-            if self.session.masks is not None:
-                self.inputs.show_masks(self.session.masks, visible=False)
-                if self.session.source is None:
-                    self.session.source = Source.of("masks", self.session.masks)._replace(labels=True)
-                    self.session.say("")
-            self.session.canvas.refresh()
-            self.viewer.layers.selection.active = self.session.canvas.points
-            open_companion(self.viewer, TREE)
+    async def project_opened(self) -> None:
+        session, project = self.session, self.session.current()
+        self.preview.show_examples(project.table, session.source)
+        session.masks = await self.project_bar.linked(project.masks, "masks")
+        if session.masks is not None:
+            await self.inputs.show_masks(session.masks, visible=False)
+            session.source = session.source or Source.of("masks", session.masks)._replace(labels=True)
+        await session.canvas.show()
+        self.viewer.layers.selection.active = session.canvas.points
+        await open_companion(self.viewer, TREE)
 
-    def import_tracks(self, ask: Any = None) -> None:
-        path = dialogs.open_file(self, "Open tracks", TRACKS_IN) if ask is None else ask(self, "Open tracks")
+    async def import_tracks(self, folder: bool = False) -> None:
+        path = dialogs.open_folder(self, "Open tracks") if folder else dialogs.open_file(self, "Open tracks", TRACKS_IN)
         if path is not None:
-            self.session.run(lambda _: read_tracks(path), self.adopt_tracks)
+            await self.adopt_tracks(await in_background(lambda _: read_tracks(path)))
 
-    def adopt_tracks(self, lineage: Lineage) -> None:
+    async def adopt_tracks(self, lineage: Lineage) -> None:
         """Imported tracks lie on the picked movie, if they fit it."""
         source = self.picker.source_on_show() if self.picker.layers else None
         fitted = None if source is None else onto_images(lineage, source.stack)
         self.session.masks = None
-        link = ImageLink.to(source.stack) if source is not None and fitted is not None else None
-        self._adopt(Project(lineage if fitted is None else fitted, link), None if fitted is None else source, False)
-        if source is not None and fitted is None:
+        if source is not None and fitted is not None:
+            await self._adopt(Project(fitted, await in_background(lambda _: ImageLink.to(source.stack))), source, False)
+            return
+        await self._adopt(Project(lineage), None, False)
+        if source is not None:
             self.session.refuse(f"These tracks do not fit inside '{source.name}', so they were opened without images.")
 
     def _draw_region(self) -> None:

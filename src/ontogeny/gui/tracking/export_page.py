@@ -1,20 +1,21 @@
 """From a lineage to measurements, figures and files."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QWidget
 
 from ontogeny.figures.movie import movie_frames
 from ontogeny.gui import dialogs
 from ontogeny.gui.dialogs import MOVIES
-from ontogeny.gui.figure_window import FigureWindow
+from ontogeny.gui.figure_window import show_figure
+from ontogeny.gui.runner import in_background
 from ontogeny.gui.widgets import column, grid, heading
 from ontogeny.io.tracks import read_tracks, write_tracks
 from ontogeny.io.write_images import write_movie
-from ontogeny.lineage.compare import compare_lineages
+from ontogeny.lineage.compare import SAME_CELL, compare_lineages
 from ontogeny.lineage.measure import measure_intensities
 from ontogeny.lineage.tables import cells_table, growth_table, tracks_table
 from ontogeny.progress import Progress
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 TRACKS_OUT = "CSV (*.csv);;GEFF (*.geff);;TrackMate (*.xml);;Cell Tracking Challenge folder (*)"
 TRACKS_IN = "Tracks (*.csv *.xml *_track.txt *.ontogeny)"
+TREE_COLORS = ("lineage_id", "generation", "fate", "cycle_time")
 FIGURES = ("tree", "growth", "cycle times", "traces", "film strip", "tracks through time")
 
 
@@ -56,78 +58,68 @@ class ExportPage(QWidget):
             into=self,
         )
 
-    def _with_measurements(self, then: Callable[[pd.DataFrame], object]) -> None:
+    async def _measured(self) -> pd.DataFrame:
+        """The tracks table, with intensities where there is a movie."""
         session, lineage = self.session, self.session.lineage
-        cells, movie, masks = lineage.cells, session.movie, session.masks
-        if session.measured is not None:
-            then(session.measured)
-            return
+        movie, masks = session.movie, session.masks
 
         def work(progress: Progress) -> pd.DataFrame:
             if movie is None:
                 return tracks_table(lineage)
-            return measure_intensities(
-                lineage, movie, labels=masks and tracked_masks(lineage, masks), progress=progress
-            )
+            labels = masks and tracked_masks(lineage, masks)
+            return measure_intensities(lineage, movie, labels=labels, progress=progress)
 
-        def keep(table: pd.DataFrame) -> None:
-            session.measured = table if session.lineage.cells is cells else None
+        if session.measured is None:
+            session.measured = await in_background(work)
             session.changed.emit()
-            then(table)
+        return session.measured
 
-        session.run(work, keep)
-
-    def _measure(self) -> None:
+    async def _measure(self) -> None:
         self.session.images()
-        self._with_measurements(lambda _: self.session.say("Measured. Colour the tree by them, or export the results."))
+        await self._measured()
+        self.session.say("Measured. Colour the tree by them, or export the results.")
 
-    def _figure(self, name: str) -> None:
-        self._with_measurements(lambda tracks: self._draw(name, tracks))
-
-    def _draw(self, name: str, tracks: pd.DataFrame) -> None:
-        from ontogeny.figures import lineage as figures  # Matplotlib is slow to import
-
+    async def _figure(self, name: str) -> None:
         session, lineage = self.session, self.session.lineage
-        clones = sorted(set(lineage.cells["lineage_id"][session.shown()].tolist()))
-        cells = cells_table(lineage, tracks)
-        tracks, table = (one[one["lineage_id"].isin(clones)] for one in (tracks, cells))
-        draw: Callable[[], Any]
+        strip = (session.images().stack, session.picked(1)[0]) if name == "film strip" else None
+        every, column = await self._measured(), ""
         if name in ("tree", "traces"):
-            per_frame = [c for c in tracks if str(c).startswith("intensity_")] + [
-                "speed",
-                *tracks.columns.intersection(["area", "volume"]),
-            ]
-            options = (
-                ["lineage_id", "generation", "fate", "cycle_time", *(f"mean_{c}" for c in per_frame)]
-                if name == "tree"
-                else per_frame
-            )
-            if (answer := dialogs.choose(self, "Colour by:" if name == "tree" else "Plot:", options)) is None:
+            options = [c for c in every if str(c).startswith("intensity_") or c in ("speed", "area", "volume")]
+            options = [*TREE_COLORS, *(f"mean_{c}" for c in options)] if name == "tree" else options
+            words = [option.removesuffix("_id").replace("_", " ") for option in options]
+            if (answer := dialogs.choose(self, "Colour by:" if name == "tree" else "Plot:", words)) is None:
                 return
-            draw = partial(figures.tree, lineage, color_by=options[answer], clones=clones, cells=cells)
-            if name == "traces":
-                draw, table = partial(figures.traces, tracks, options[answer]), tracks
-        elif name == "film strip":
-            track = int(lineage.cells["track_id"][session.picked(1)[0]])
-            draw = partial(figures.film_strip, session.images().stack, tracks, track, diameter=lineage.diameter)
-            table = tracks[tracks["track_id"] == track]
-        else:
-            draw, table = {
-                "growth": (partial(figures.growth_curves, tracks), growth_table(tracks)),
-                "cycle times": (partial(figures.cycle_times, table), table),
-            }.get(name, (partial(figures.tracks_through_time, tracks), tracks))
-        session.run(lambda _: draw(), lambda figure: FigureWindow(self, session, name, figure, table))
+            column = options[answer]
+        clones = np.unique(lineage.cells["lineage_id"][session.shown()]).tolist()
 
-    def _tracks(self) -> None:
+        def draw(_: Progress) -> tuple[Any, pd.DataFrame]:
+            from ontogeny.figures import lineage as figures  # Matplotlib is slow to import
+
+            tracks, cells = (one[one["lineage_id"].isin(clones)] for one in (every, cells_table(lineage, every)))
+            if strip is not None:
+                track = int(lineage.cells["track_id"][strip[1]])
+                figure = figures.film_strip(strip[0], every, track, diameter=lineage.diameter)
+                return figure, every[every["track_id"] == track]
+            return {
+                "tree": lambda: (figures.tree(lineage, color_by=column, clones=clones, cells=cells), cells),
+                "growth": lambda: (figures.growth_curves(tracks), growth_table(tracks)),
+                "cycle times": lambda: (figures.cycle_times(cells), cells),
+                "traces": lambda: (figures.traces(tracks, column), tracks),
+                "tracks through time": lambda: (figures.tracks_through_time(tracks), tracks),
+            }[name]()
+
+        await show_figure(self.dock, name, draw)
+
+    async def _tracks(self) -> None:
         lineage, masks = self.session.lineage, self.session.masks
-        self.dock.export(
+        await self.dock.export(
             "Export tracks",
             "tracks",
             TRACKS_OUT,
             lambda path, _: write_tracks(lineage, path, masks=masks, overwrite=True),
         )
 
-    def _movie(self) -> None:
+    async def _movie(self) -> None:
         lineage, movie, shown = self.session.lineage, self.session.images().stack, self.session.shown()
 
         def write(path: Any, progress: Progress) -> None:
@@ -135,12 +127,12 @@ class ExportPage(QWidget):
             tracks = tracks[tracks["lineage_id"].isin(lineage.cells["lineage_id"][shown])]
             write_movie(movie_frames(movie, tracks=tracks, progress=progress), path, overwrite=True)
 
-        self.dock.export("Save the movie", "tracks.mp4", MOVIES, write)
+        await self.dock.export("Save the movie", "tracks.mp4", MOVIES, write)
 
-    def _compare(self) -> None:
+    async def _compare(self) -> None:
         lineage = self.session.lineage
         if path := dialogs.open_file(self, "Reference tracks", TRACKS_IN):
-            self.session.run(
-                lambda _: compare_lineages(lineage, read_tracks(path), radius=0.6 * lineage.diameter),
-                lambda scores: self.session.say(str(scores)),
+            scores = await in_background(
+                lambda _: compare_lineages(lineage, read_tracks(path), radius=SAME_CELL * lineage.diameter)
             )
+            self.session.say(str(scores))

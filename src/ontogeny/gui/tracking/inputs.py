@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from napari.layers import Labels, Points
-from qtpy.QtWidgets import QMenu, QPushButton, QWidget
+from qtpy.QtWidgets import QWidget
 
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
 from ontogeny.gui.layers import ROLE, show_images
 from ontogeny.gui.picker import narrow_combo
+from ontogeny.gui.runner import in_background
 from ontogeny.gui.source import Source, source_of
-from ontogeny.gui.widgets import column, row
+from ontogeny.gui.widgets import Entries, column, menu_button, row
 from ontogeny.io.images import open_images
 from ontogeny.io.sheets import read_points
 from ontogeny.stack import Stack
@@ -30,16 +31,15 @@ class CellInputs(QWidget):
         self.viewer, self.picker, session = dock.viewer, dock.picker, dock.session
         self.choice = narrow_combo("Find the cells in the movie, or take your own masks or points.")
         self._given: list[Any] = []
-        bring = QPushButton("Open", toolTip="Bring masks, points or finished tracks from another program.")
-        bring.setMenu(QMenu(self))
-        for text, act in (
-            ("Masks file…", lambda: self.open_masks(dialogs.open_file(self, "Label masks"))),
-            ("Masks folder…", lambda: self.open_masks(dialogs.open_folder(self, "Label masks"))),
-            ("Points table…", lambda: self.open_points(dialogs.open_file(self, "Points", dialogs.TABLES))),
-            ("Tracks file…", dock.import_tracks),
-            ("Tracks folder (GEFF, CTC)…", lambda: dock.import_tracks(dialogs.open_folder)),
-        ):
-            bring.menu().addAction(text, partial(session.attempt, act))
+        entries: Entries = {
+            "Masks file…": lambda: self.open_masks(dialogs.open_file(self, "Label masks")),
+            "Masks folder…": lambda: self.open_masks(dialogs.open_folder(self, "Label masks")),
+            "Points table…": lambda: self.open_points(dialogs.open_file(self, "Points", dialogs.TABLES)),
+            "Tracks file…": dock.import_tracks,
+            "Tracks folder (GEFF, CTC)…": partial(dock.import_tracks, folder=True),
+        }
+        tip = "Bring masks, points or finished tracks from another program."
+        self.open_button = bring = menu_button("Open", tip, entries, session.attempt)
         column(row("Cells", self.choice, bring, stretch=1), into=self)
         for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
             session.connect_while(self, event, self._list_layers)
@@ -67,19 +67,19 @@ class CellInputs(QWidget):
             data = data if same else (data * layer.scale + layer.translate - movie.translate) / movie.scale
         return pd.DataFrame(data, columns=["t", *"zyx"[1 - layer.ndim :]]).round({"t": 0})
 
-    def open_masks(self, path: Path | None) -> None:
+    async def open_masks(self, path: Path | None) -> None:
         if path is not None:
-            self.show_masks(as_masks(open_images(path), None), visible=True)
+            await self.show_masks(await in_background(lambda _: as_masks(open_images(path), None)), visible=True)
 
-    def show_masks(self, masks: Stack, visible: bool) -> None:
-        own = Source.of(Path(masks.source).stem, masks)
+    async def show_masks(self, masks: Stack, visible: bool) -> None:
+        own = Source.of_file(masks)
         movie = self.picker.source() if self.picker.layers else own
         placed = movie._replace(name=own.name, stack=masks) if len(movie.scale) == len(own.scale) else own
-        show_images(self.viewer, placed, "", labels=True, visible=visible)
+        await show_images(self.viewer, placed, "", labels=True, visible=visible)
 
-    def open_points(self, path: Path | None) -> None:
+    async def open_points(self, path: Path | None) -> None:
         if path is not None:
-            table = read_points(path)
+            table = await in_background(lambda _: read_points(path))
             data = table[[axis for axis in "tzyx" if axis in table]].to_numpy(float)
             movie = self.picker.source_on_show() if self.picker.layers else None
             placement = movie.placement if movie is not None and len(movie.scale) == data.shape[1] else {}

@@ -7,7 +7,7 @@ import pandas as pd
 from napari.utils.colormaps import Colormap
 
 from ontogeny.figures.colors import hue_colors, hue_of, id_colors
-from ontogeny.gui.source import known_unit
+from ontogeny.gui.source import axis_labels, known_unit
 from ontogeny.lineage.model import Lineage
 
 LINEAGE = "ontogeny_lineage"  # key of a layer's metadata: a function that returns the whole lineage
@@ -18,7 +18,7 @@ def placement_of(lineage: Lineage) -> dict[str, Any]:
     """Where a lineage lies when there are no images to lie on."""
     scale = (1.0, *lineage.calibration.spacing[-lineage.ndim :])
     units = ("pixel",) + (known_unit(lineage.calibration.unit),) * lineage.ndim
-    return {"scale": scale, "translate": (0.0,) * len(scale), "units": units}
+    return {"scale": scale, "translate": (0.0,) * len(scale), "units": units, "axis_labels": axis_labels(len(scale))}
 
 
 def coordinates(lineage: Lineage, rows: np.ndarray) -> np.ndarray:

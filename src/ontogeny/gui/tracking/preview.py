@@ -9,9 +9,10 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QWidget
 
 from ontogeny.gui.layers import ROLE, current_frame, layers_with, remove_layers
-from ontogeny.gui.runner import Runner
+from ontogeny.gui.runner import Runner, in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import column, grid, note
+from ontogeny.tracking.preview import Previewer
 from ontogeny.tracking.settings import TrackSettings
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ class Preview(QWidget):
             QCheckBox("Preview", toolTip="Ring the cells that are found in the frame in view."),
             note(),
         )
-        self._runner, self._detector = Runner(), (None, None)
+        self._runner, self._complaint = Runner(), ""
+        self._previewer: tuple[Any, Any] = (None, None)  # what was asked for, and the answer
         tip = (
             "If the preview is poor, click the middle of about ten cells and a few other places. More clicks refine it."
         )
@@ -37,12 +39,12 @@ class Preview(QWidget):
             for kind, text in ((1, "Click cells"), (0, "Click non-cells"))
         ]
         column(grid(self.switch, self.found, *marks), into=self)
-        self._soon = QTimer(self, singleShot=True, interval=150, timeout=lambda: dock.session.attempt(self._detect))
+        self._soon = QTimer(self, singleShot=True, interval=150, timeout=self._start)
         for signal in (self.switch.toggled, dock.form.changed, dock.picker.changed):
             signal.connect(self._ask)
         dock.session.connect_while(self, self.viewer.dims.events.point, self._ask)
         dock.picker.replaced.connect(self._forget)
-        self._runner.failed.connect(dock.session.refuse)
+        self._runner.failed.connect(self._complain)
 
     def mark(self, kind: int) -> None:
         layer = self._example_layer(kind, self.dock.picker.source_on_show())
@@ -90,14 +92,16 @@ class Preview(QWidget):
     def _ask(self, *_: object) -> None:
         self._soon.start()
 
-    def _detect(self) -> None:
+    def _start(self) -> None:
         if not self.switch.isChecked() or not self.dock.picker.layers:
             remove_layers(self.viewer, "preview")
             self.found.clear()
-            return
-        if self._runner.busy:
+        elif self._runner.busy:
             self._soon.start()
-            return
+        else:
+            self._runner.start(self._detect())
+
+    async def _detect(self) -> None:
         source, settings, examples = self.dock.picker.source_on_show(), self.dock.form.settings(), self.examples()
         assert isinstance(settings, TrackSettings)
         t = int(np.clip(current_frame(self.viewer, source.scale, source.translate), 0, len(source.stack) - 1))
@@ -108,23 +112,13 @@ class Preview(QWidget):
             None if examples is None else examples.to_numpy().tobytes(),
         )
 
-        def work(_: object) -> tuple[Any, np.ndarray]:
-            from ontogeny.tracking.detection.detector import choose_detector
-            from ontogeny.tracking.detection.frames import read_volume
-            from ontogeny.tracking.pipeline import as_movie, click_rows
+        if self._previewer[0] != asked:
+            self._previewer = asked, await in_background(lambda _: Previewer(source.stack, settings, examples))
+        cells, chosen = await in_background(lambda _: self._previewer[1](t))
+        if self.switch.isChecked():
+            self._show(source, cells, chosen)
 
-            movie = as_movie(source.stack, None)
-            known, detector = self._detector
-            detector = detector if known == asked else choose_detector(movie, settings, click_rows(examples, movie))
-            cells = detector(read_volume(movie, t, detector.settings), t)
-            return detector, cells[cells["score"] > 0]
-
-        self._runner.start(work, lambda made: self._show(asked, source, *made))
-
-    def _show(self, asked: Any, source: Source, detector: Any, cells: np.ndarray) -> None:
-        self._detector = (asked, detector)
-        if not self.switch.isChecked():
-            return
+    def _show(self, source: Source, cells: np.ndarray, chosen: TrackSettings) -> None:
         active, data = (
             self.viewer.layers.selection.active,
             np.c_[cells["t"], cells["position"][:, 1 - len(source.scale) :]],
@@ -141,8 +135,13 @@ class Preview(QWidget):
                 ndim=data.shape[1], name="preview", metadata={ROLE: "preview"}, **style, **source.placement
             )
         layer = layers_with(self.viewer, "preview")[0]
-        layer.data, layer.size = data, detector.settings.diameter
+        layer.data, layer.size = data, chosen.diameter
         self.viewer.layers.selection.active = active
-        self.found.setText(f"{len(cells)} cells")
-        self.dock.form.show_chosen(detector.settings)
-        self.dock.session.say("")
+        self.found.setText(f"{len(cells)} cell" + "s" * (len(cells) != 1))
+        self.dock.form.show_chosen(chosen)
+        if self.dock.message.text() == self._complaint:
+            self.dock.session.say("")
+
+    def _complain(self, message: str) -> None:
+        self._complaint = message
+        self.dock.session.refuse(message)

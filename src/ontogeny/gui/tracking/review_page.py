@@ -3,22 +3,22 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import cv2
 import numpy as np
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from ontogeny.errors import InputError
-from ontogeny.figures.colors import id_colors
-from ontogeny.figures.pixels import channel_colors, composite, crop_around, display_limits
+from ontogeny.figures.pixels import display_limits
+from ontogeny.figures.review import review_strip
+from ontogeny.gui.runner import Runner, in_background
 from ontogeny.gui.widgets import as_pixmap, column, grid, heading, note
 from ontogeny.lineage.choices import MOST_CHOICES, Choice, choices_for
+from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.review import review_queue
+from ontogeny.stack import Stack
 
 if TYPE_CHECKING:
     from ontogeny.gui.tracking.dock import TrackDock
-
-CROP, AROUND = 88, (-1, 0, 1)
 
 
 class ReviewPage(QWidget):
@@ -28,6 +28,9 @@ class ReviewPage(QWidget):
         self.entry: Any = None
         self.choices: list[Choice] = []
         self._skipped: set[int] = set()
+        self._limits: tuple[Stack | None, np.ndarray] = (None, np.empty(0))  # of the last movie shown
+        self._painter = Runner()
+        self._painter.failed.connect(self.session.refuse)
         self.estimate, self.reason, self.strip = note("Run first, then press Next."), note(), QLabel()
         self.answers = [dock.action("", "", partial(self.pick, index)) for index in range(MOST_CHOICES)]
         for answer in self.answers:
@@ -81,8 +84,8 @@ class ReviewPage(QWidget):
         self.session.say("")
         self._offer(choices_for(lineage, row, self.entry["kind"]))
         self.reason.setText(f"{lineage.describe(row).capitalize()}. {self.entry['reason']}")
-        if self.session.movie is not None:
-            self.strip.setPixmap(as_pixmap(self._film(row)))
+        if not self._painter.busy:
+            self._painter.start(self._paint_strip())
 
     def accept(self) -> None:
         if self.entry is None:
@@ -111,31 +114,18 @@ class ReviewPage(QWidget):
                     str(index + 1), (lambda _, answer=answer: answer.click()) if offered else None, overwrite=True
                 )
 
-    def _film(self, row: int) -> np.ndarray:
-        """The frames before and after. The cell in question is ringed, and numbers mark the alternatives."""
-        lineage, movie = self.session.lineage, self.session.images().stack
-        cells, tiles = lineage.cells, []
-        numbers = {
-            choice.other: str(index + 1)
-            for index, choice in reversed(list(enumerate(self.choices)))
-            if choice.other != row
-        }
-        family = [row, cells["parent"][row], *lineage.children(row)]
-        limits = display_limits(movie)
-        for t in np.clip(cells["t"][row] + np.array(AROUND), 0, len(movie) - 1):
-            crop, corner = crop_around(movie, int(t), cells["position"][row], 2 * lineage.diameter)
-            tile, zoom = composite(crop, channel_colors(movie), limits, CROP), CROP / crop.shape[-1]
-            near = np.flatnonzero((cells["t"] == t) & lineage.present)
-            for other in near[lineage.distance(near, cells["position"][row]) < 3 * lineage.diameter]:
-                y, x = ((cells["position"][other, 1:] - corner + 0.5) * zoom).astype(int).tolist()
-                cv2.circle(tile, (x, y), 2, (id_colors(cells["lineage_id"][[other]])[0, :3] * 255).tolist(), -1)
-                if other in family:
-                    cv2.circle(tile, (x, y), CROP // 7, (255, 150, 0), 1, cv2.LINE_AA)
-                cv2.putText(tile, numbers.get(other, ""), (x + 4, y - 3), cv2.FONT_HERSHEY_SIMPLEX, 0.4, (255, 255, 0))
-            tiles.append(
-                np.pad(
-                    cv2.putText(tile, f"t {t}", (2, 11), cv2.FONT_HERSHEY_SIMPLEX, 0.35, (255, 255, 0)),
-                    ((0, 0), (0, 2), (0, 0)),
-                )
-            )
-        return np.hstack(tiles)
+    async def _paint_strip(self) -> None:
+        """Frames can be slow to read, so the user may be at another place by the time that they are."""
+        painted = None
+        while self.entry is not None and self.entry is not painted and (movie := self.session.movie) is not None:
+            painted, row = self.entry, int(self.entry["cell_id"])
+            numbered = reversed(list(enumerate(self.choices, 1)))
+            labels = {choice.other: str(number) for number, choice in numbered if choice.other != row}
+            picture = await in_background(partial(self._strip, self.session.lineage.copy(), movie, row, labels))
+            if self.entry is painted:
+                self.strip.setPixmap(as_pixmap(picture))
+
+    def _strip(self, lineage: Lineage, movie: Stack, row: int, labels: dict[int, str], _: object) -> np.ndarray:
+        if self._limits[0] is not movie:
+            self._limits = (movie, display_limits(movie))
+        return review_strip(lineage, movie, row, labels, self._limits[1])

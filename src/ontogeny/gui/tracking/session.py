@@ -14,7 +14,6 @@ from ontogeny.gui.tracking.canvas import Canvas
 from ontogeny.io.project import Project
 from ontogeny.lineage.edits import Edits
 from ontogeny.lineage.model import Lineage
-from ontogeny.stack import Stack
 from ontogeny.tracking.editor import Editor
 
 REMEMBERED = 3  # a division needs a mother and two daughters
@@ -27,7 +26,6 @@ class TrackSession(Session):
         super().__init__(viewer)
         self.selection: list[int] = []  # the last few cells that were picked, newest last
         self.clone_of: int | None = None  # a cell to whose clone the views are limited
-        self.masks: Stack | None = None
         self.measured: pd.DataFrame | None = None  # the tracks table with intensities, until the next edit
         self._editor: Editor | None = None
         self.canvas = Canvas(self)
@@ -57,22 +55,22 @@ class TrackSession(Session):
         self.say(message)
         self.touch()
 
-    def adopt(
+    async def adopt(
         self, project: Project, source: Source | None, *, path: Path | None = None, continued: bool = False
     ) -> None:
         if not continued or (source is None) != (self.source is None):
             self.canvas.clear()
         if not continued:
             self.selection, self.clone_of = [], None
-        super().adopt(project, source, path=path, continued=continued)
+        await super().adopt(project, source, path=path, continued=continued)
 
-    def show_result(self) -> None:
+    async def show_result(self) -> None:
         present = self.lineage.present
         self.selection = [row for row in self.selection if row < len(present) and present[row]]
         if self.clone_of is not None and not (self.clone_of < len(present) and present[self.clone_of]):
             self.clone_of = None
         self.measured = None
-        self.canvas.refresh()
+        await self.canvas.show()
 
     def shown(self) -> np.ndarray:
         """Which cells the views show."""

@@ -18,7 +18,7 @@ from ontogeny.lineage.layout import tree_layout, tree_segments
 from ontogeny.lineage.tables import cells_table, track_spans, tracks_table
 
 PLAIN = ("lineage_id", "generation", "fate", "cycle_time", "checked")  # need no measurement of each frame
-DOUBTFUL, MOST_MARKS = 0.5, 300
+DOUBTFUL, MOST_MARKS = 0.5, 40  # more marks would hide the tree
 SHADES = 16  # per colour component: branches of one shade are one plot item, which is what keeps panning smooth
 
 
@@ -89,7 +89,7 @@ class LineageTree(QWidget):
         cells = lineage.cells
         doubtful = np.flatnonzero(shown & (cells["confidence"] < DOUBTFUL) & ~cells["checked"] & ~cells["reviewed"])
         self._doubts.setData(*self._places(doubtful[np.argsort(cells["confidence"][doubtful])[:MOST_MARKS]]))
-        if self._drawn != (view := (session.autosave_path, session.clone_of)):
+        if self._drawn != (view := (session.autosaver.path, session.clone_of)):
             self._drawn = view
             self.plot.autoRange()
         self._mark()

@@ -62,7 +62,7 @@ def read(file: Path) -> Lineage:
     cells = cells_from_table(pd.DataFrame({"t": t} | dict(zip("zyx", np.array(position) / [[z], [y], [x]]))))
     cells["radius"], cells["track_id"] = radius / x, track
     rows, notes = edge_rows(ids, edges)
-    notes += link_cells(cells, rows) + (f"{(~shown).sum()} spots that TrackMate had filtered out were left out.",) * (
+    notes += link_cells(cells, rows) + (f"Spots that TrackMate had filtered out were left out: {(~shown).sum()}.",) * (
         not shown.all()
     )
     parent = cells["parent"]

@@ -1,0 +1,137 @@
+"""Undo, Save and the Project menu; and finding work, or images, that went missing."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qtpy.QtWidgets import QWidget
+
+from ontogeny.errors import InputError
+from ontogeny.gui import dialogs
+from ontogeny.gui.runner import at_once, in_background
+from ontogeny.gui.source import Source
+from ontogeny.gui.widgets import Entries, column, menu_button, row
+from ontogeny.io.autosave import describe, recoverable, saved_at
+from ontogeny.io.image_link import ImageLink
+from ontogeny.io.project import Project, open_project
+from ontogeny.lineage.model import Lineage
+from ontogeny.stack import Stack
+
+if TYPE_CHECKING:
+    from ontogeny.gui.dock import JobDock
+
+PROJECT = "Ontogeny project (*.ontogeny)"
+
+
+class ProjectBar(QWidget):
+    """`recovery` is a button for the top of the dock, which shows while there is work to recover."""
+
+    def __init__(self, dock: "JobDock") -> None:
+        super().__init__()
+        self.dock, self.session = dock, dock.session
+        session, action = dock.session, dock.action
+        self.recovery = action("", "Work that was autosaved but never saved.", self._recover)
+        entries: Entries = {
+            "Open…": lambda: self.open(dialogs.open_file(self, "Open a project", PROJECT)),
+            "Save as…": partial(self._save, None),
+            "Find images…": self._find_images,
+            "Show the result's layers": self._show_layers,
+            "Discard autosaved work…": self._discard,
+        }
+        self.menu = menu_button("Project", "", entries, session.attempt)
+        undo = action("Undo", "Ctrl+Z", partial(session.step_history, -1))
+        redo = action("Redo", "Ctrl+Shift+Z", partial(session.step_history, 1))
+        save = action("Save", "Save results, corrections and their history.", lambda: self._save(session.path))
+        column(row(undo, redo, save, self.menu), into=self)
+        session.changed.connect(self.offer_recovery)
+
+    def _save(self, path: Path | None) -> None:
+        self.session.current()
+        if path := path or dialogs.save_file(self, "Save the project", "project.ontogeny", PROJECT):
+            # Saving never waits for a run to end.
+            (at_once if self.session.runner.busy else self.session.runner.start)(self.session.save(path))
+
+    async def open(self, path: Path | None, project: Project | None = None, *, recovered: bool = False) -> None:
+        if path is None:
+            return
+        session, project = self.session, project or await in_background(lambda _: open_project(path))
+        if isinstance(project.result, Lineage) != (session.job == "track"):
+            raise InputError(f"{path.name} belongs to the other job. Open it in that dock, or drop it on napari.")
+        stack = await self.linked(project.images, "images")
+        source = None if stack is None else await in_background(lambda _: Source.of_file(stack))
+        project.images = await in_background(lambda _: ImageLink.to(stack)) or project.images
+        if source is not None:
+            await session.show_input(source)
+        session.masks = None
+        await session.adopt(project, source, path=None if recovered else path)
+        if recovered:
+            session.autosaver.path = path
+        await self.dock.project_opened()
+        session.say(
+            f"Opened {'the autosaved work' if recovered else path.name}."
+            + " It has no images: see Project > Find images." * (session.source is None)
+        )
+
+    async def linked(self, link: ImageLink | None, what: str) -> Stack | None:
+        """Open a project's images. If they have moved, offer to look for them."""
+        place = None
+        while link is not None:
+            try:
+                return await in_background(partial(_open_link, link, place))
+            except InputError as error:
+                if not dialogs.confirm(self, f"The project's {what} cannot be opened. {error}\n\nLook for them?"):
+                    return None
+            ask = dialogs.open_file if Path(link.path).suffix not in ("", ".zarr") else dialogs.open_folder
+            if (place := ask(self, f"Find {Path(link.path).name}")) is None:
+                return None
+        return None
+
+    async def _find_images(self) -> None:
+        """Take the picked layer for the project's images, or ask for their file."""
+        project, picker = self.session.current(), self.dock.picker
+        if picker.layers and dialogs.confirm(self, f"Are the project's images '{picker.layer.currentText()}'?"):
+            source = picker.source_on_show()
+        elif (stack := await self.linked(project.images, "images")) is not None:
+            await self.session.show_input(source := Source.of_file(stack))
+        else:
+            raise InputError("Open the images with the Open button, then choose Find images again.")
+        needed = project.result.frames[1] + 1 if isinstance(project.result, Lineage) else len(project.result)
+        if len(source.stack) < needed:
+            raise InputError(f"The project needs {needed} images, but these are {len(source.stack)}.")
+        project.images = await in_background(lambda _: ImageLink.to(source.stack))
+        await self.session.adopt(project, source, continued=True)
+
+    async def _show_layers(self) -> None:
+        self.session.current()
+        source = self.session.source
+        if source is not None and not source.labels and not self.dock.picker.holds(source):
+            await self.session.show_input(source)
+        await self.session.show_result()
+        self.session.changed.emit()
+
+    async def _recover(self) -> None:
+        await self.open(self._pick_autosave("Recover:", ask=False), recovered=True)
+        self.offer_recovery()
+
+    def _discard(self) -> None:
+        if path := self._pick_autosave("Delete for good:", ask=True):
+            path.unlink()
+        self.offer_recovery()
+
+    def _pick_autosave(self, question: str, ask: bool) -> Path | None:
+        found = recoverable(self.session.job, self.session.autosaver.path)
+        if not found:
+            raise InputError("There is no autosaved work.")
+        if len(found) == 1 and not ask:
+            return found[0]
+        answer = dialogs.choose(self, question, [f"{index}. {describe(path)}" for index, path in enumerate(found, 1)])
+        return None if answer is None else found[answer]
+
+    def offer_recovery(self) -> None:
+        found = recoverable(self.session.job, self.session.autosaver.path)
+        self.recovery.setVisible(bool(found))
+        self.recovery.setText(f"Recover unsaved work of {saved_at(found[0])}" if found else "")
+
+
+def _open_link(link: ImageLink, place: Path | None, _: object) -> Stack:
+    return link.open(place)
