@@ -9,7 +9,7 @@ from named import family, nuclei, walkers
 from qtpy.QtCore import QPointF, Qt
 from qtpy.QtTest import QTest
 
-from ontogeny import Stack, open_project, read_tracks, tracks_table, write_stack, write_tracks
+from ontogeny import Stack, open_project, read_tracks, track_cells, tracks_table, write_stack, write_tracks
 from ontogeny.gui.figure_window import FigureWindow
 from ontogeny.gui.launch import TRACK, TREE, open_dock
 from ontogeny.gui.tracking import canvas
@@ -287,3 +287,14 @@ def test_a_calibration_set_on_the_layer_is_saved(viewer, tmp_path, answer):
     press(dock, "Run")
     scale = dock.session.lineage.calibration
     assert (scale.spacing[2], scale.unit, scale.interval, scale.time_unit) == (0.5, "µm", 2, "min")
+
+
+def test_the_preview_follows_the_method(viewer, well):
+    viewer.add_image(well.images.data)
+    dock = open_dock(viewer, TRACK)
+    dock.form.set_values({"method": "paper", "diameter": 10})
+    viewer.dims.set_current_step(0, 0)
+    press(dock, "Preview")
+    wait_for(lambda: dock.preview.found.text() == "2 cells")
+    run = track_cells(well.images.data, method="paper", diameter=10, frames=(0, 5)).cells
+    assert viewer.layers["preview"].data[:, 1:] == pytest.approx(run["position"][run["t"] == 0, 1:])

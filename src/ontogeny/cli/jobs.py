@@ -15,11 +15,13 @@ from ontogeny.io.settings_file import JOBS, read_settings
 from ontogeny.io.sheets import read_known_times, read_points, read_sheet
 from ontogeny.io.timelines import open_timeline
 from ontogeny.io.tracks import read_tracks, write_tracks
-from ontogeny.lineage.compare import SAME_CELL, compare_lineages
+from ontogeny.lineage.compare import compare_lineages
+from ontogeny.lineage.model import SAME_CELL
 from ontogeny.ordering.pipeline import as_snapshots, order_snapshots
 from ontogeny.ordering.timeline import place_snapshots
 from ontogeny.stack import Stack
-from ontogeny.tracking.pipeline import as_masks, as_movie, track_cells
+from ontogeny.tracking.inputs import as_masks, as_movie
+from ontogeny.tracking.pipeline import track_cells
 
 WRITTEN = ("ordered.ome.tif", "average.ome.tif", "tracked_masks.ome.tif", "project.ontogeny")
 

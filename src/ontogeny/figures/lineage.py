@@ -12,8 +12,9 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection
 
 from ontogeny.errors import InputError
 from ontogeny.figures.canvas import axes_or_new
-from ontogeny.figures.colors import id_colors, value_colors
+from ontogeny.figures.colors import id_colors
 from ontogeny.figures.pixels import channel_colors, composite, crop_around, display_limits
+from ontogeny.figures.scales import value_colors
 from ontogeny.lineage.layout import tree_layout, tree_segments
 from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.tables import cells_table, growth_table, track_spans

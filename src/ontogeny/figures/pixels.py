@@ -1,10 +1,11 @@
 """Frames as colour pictures."""
 
+import re
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from matplotlib.colors import is_color_like, to_rgb
+from PIL import ImageColor
 
 from ontogeny.stack import Stack
 
@@ -12,10 +13,15 @@ CHANNEL_COLORS = ("#ff00ff", "#00ff00", "#00b0ff", "#ffff00", "#ff0000", "#0000f
 PURE = {"gray": "#ffffff", "grey": "#ffffff", "green": "#00ff00"}
 
 
+def is_color(name: str) -> bool:
+    """Whether this is one colour, and not a colour map such as viridis."""
+    return name in ImageColor.colormap or bool(re.fullmatch("#[0-9a-fA-F]{6}", name))
+
+
 def channel_colors(stack: Stack) -> list[str]:
     """The stack's own colours, as #rrggbb or a name; or ours."""
     count = stack.size("C")
-    if len(stack.colors) == count and all(map(is_color_like, stack.colors)):
+    if len(stack.colors) == count and all(map(is_color, stack.colors)):
         return [PURE.get(color, color) for color in stack.colors]
     return ["#ffffff"] if count == 1 else [CHANNEL_COLORS[channel % len(CHANNEL_COLORS)] for channel in range(count)]
 
@@ -41,7 +47,7 @@ def composite(frame: np.ndarray, colors: list[str], limits: np.ndarray, width: i
             [cv2.resize(p, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR) for p in planes]
         )
     levels = np.nan_to_num((np.moveaxis(planes, 0, -1) - limits[:, 0]) / np.ptp(limits, axis=1)).clip(0, 1)
-    return (np.minimum(levels @ np.array([to_rgb(color) for color in colors]), 1) * 255).astype(np.uint8)
+    return (np.minimum(levels @ np.array([ImageColor.getrgb(color)[:3] for color in colors]), 255)).astype(np.uint8)
 
 
 def crop_around(movie: Stack, t: int, position: Sequence[float], reach: float) -> tuple[np.ndarray, np.ndarray]:

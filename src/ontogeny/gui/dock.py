@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QProgressBar, QPushButton, QTabWidget, QWidget
 
+import ontogeny
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
 from ontogeny.gui.form import SettingsForm
@@ -80,9 +81,7 @@ class JobDock(QWidget):
             return
 
         def write(progress: Progress) -> None:
-            from ontogeny.io.results import write_results  # Matplotlib is slow to import
-
-            write_results(project, folder, images=movie, masks=masks, overwrite=True, progress=progress)
+            ontogeny.write_results(project, folder, images=movie, masks=masks, overwrite=True, progress=progress)
 
         await in_background(write)
         self.session.say(f"Wrote the results to {folder}.")

@@ -12,6 +12,7 @@ import tifffile
 from PIL import Image, ImageColor
 
 from ontogeny.errors import InputError
+from ontogeny.figures.pixels import is_color
 from ontogeny.io.files import PathLike, writing
 from ontogeny.io.units import MICROMETRES
 from ontogeny.progress import Progress, in_threads, silent
@@ -25,9 +26,7 @@ def write_stack(stack: Stack, path: PathLike, *, overwrite: bool = False, progre
     dtype = stack.dtype
     dtype = np.dtype(np.float64 if dtype.itemsize == 8 else np.float32 if dtype == np.float16 else dtype)
     channels: dict[str, Any] = {"Name": [NOT_XML.sub("", name) for name in stack.channel_names]}
-    if len(stack.colors) == stack.size("C") and all(
-        color[0] == "#" or color in ImageColor.colormap for color in stack.colors
-    ):
+    if len(stack.colors) == stack.size("C") and all(map(is_color, stack.colors)):
         channels["Color"] = [int.from_bytes(bytes([*ImageColor.getrgb(c)[:3], 255]), signed=True) for c in stack.colors]
     metadata: dict[str, Any] = {"axes": "TCZYX", "Channel": channels}
     for axis in stack.spacing.keys() & set("ZYX") if stack.unit in MICROMETRES else ():

@@ -13,8 +13,6 @@ from ontogeny.lineage.columns import standard_columns
 from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.tables import tracks_table
 
-SAME_CELL = 0.6  # diameters: the usual `radius`
-
 
 class Scores(NamedTuple):
     count_error: float  # mean over frames of |found - true| / true (Jachowski and Ranganath)

@@ -14,6 +14,8 @@ from ontogeny.lineage.cells import PRESENT, renumber
 from ontogeny.settings import Settings
 from ontogeny.stack import Stack
 
+SAME_CELL = 0.6  # diameters within which a position is taken to be a cell's
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -134,7 +136,7 @@ class Lineage:
         """The row of the cell nearest to a ([z,] y, x) position in frame `t`, if one is within reach."""
         rows = np.flatnonzero((self.cells["t"] == t) & self.present)
         distance = self.distance(rows, np.pad(np.asarray(position, float), (3 - len(position), 0)))
-        reach = 0.6 * self.diameter if within is None else within
+        reach = SAME_CELL * self.diameter if within is None else within
         return int(rows[distance.argmin()]) if len(rows) and distance.min() <= reach else None
 
     def describe(self, row: int) -> str:

@@ -1,7 +1,7 @@
 """Kernels and their eigenvectors: diffusion maps, angular synchronisation and vector diffusion maps."""
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from ontogeny.ordering.settings import OrderSettings
 
@@ -40,7 +40,7 @@ def leading_modes(weights: np.ndarray, count: int, phases: np.ndarray | None = N
     root = weights.sum(axis=1) ** -0.5
     matrix = weights * np.outer(root, root)
     size = len(weights)
-    values, vectors = linalg.eigh(
+    values, vectors = scipy.linalg.eigh(
         matrix if phases is None else matrix * phases, subset_by_index=[max(0, size - count), size - 1]
     )
     return values[::-1], (vectors * root[:, None])[:, ::-1]
@@ -69,7 +69,7 @@ def vector_diffusion_map(weights: np.ndarray, pair_angles: np.ndarray) -> tuple[
 def first_component(vectors: np.ndarray, references: np.ndarray) -> np.ndarray:
     """Each vector's score on the first principal component of the references."""
     centred = references - references.mean(axis=0)
-    scores = linalg.eigh(centred @ centred.T, subset_by_index=[len(centred) - 1] * 2)[1][:, 0]
+    scores = scipy.linalg.eigh(centred @ centred.T, subset_by_index=[len(centred) - 1] * 2)[1][:, 0]
     return vectors @ (scores @ centred)
 
 

@@ -4,7 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from scipy import fft
+import scipy
 
 from ontogeny.ordering.filters import smooth
 
@@ -45,7 +45,7 @@ def describe(planes: np.ndarray, offsets: np.ndarray | None = None) -> np.ndarra
 
 
 def _spectrum(rings: np.ndarray) -> np.ndarray:
-    spectrum = fft.rfft(rings, norm="forward")[..., :FREQUENCIES]
+    spectrum = scipy.fft.rfft(rings, norm="forward")[..., :FREQUENCIES]
     spectrum[..., 1:] *= np.float32(np.sqrt(2))  # each stands for its negative frequency too
     return spectrum
 

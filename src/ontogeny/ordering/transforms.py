@@ -4,7 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy import ndimage
+import scipy
 
 from ontogeny.errors import InputError
 from ontogeny.ordering.registration import pose_matrix
@@ -37,7 +37,9 @@ def _warp(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _warp_labels(plane: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return ndimage.affine_transform(plane, np.linalg.inv(np.r_[matrix, [[0, 0, 1]]]), order=0, mode="grid-constant")
+    return scipy.ndimage.affine_transform(
+        plane, np.linalg.inv(np.r_[matrix, [[0, 0, 1]]]), order=0, mode="grid-constant"
+    )
 
 
 def _turn_ring(frame: np.ndarray, row: Any) -> np.ndarray:

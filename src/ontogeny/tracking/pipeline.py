@@ -8,14 +8,15 @@ import pandas as pd
 
 from ontogeny.errors import InputError
 from ontogeny.lineage.cells import DELETED
-from ontogeny.lineage.columns import extra_columns, numeric_columns, standard_columns
+from ontogeny.lineage.columns import extra_columns, standard_columns
 from ontogeny.lineage.model import Calibration, Lineage
 from ontogeny.progress import Progress, silent
-from ontogeny.stack import Stack, as_stack
+from ontogeny.stack import Stack
 from ontogeny.tracking import sources
 from ontogeny.tracking.detection.frames import choose_channel, read_volume
 from ontogeny.tracking.detection.wells import find_wells
 from ontogeny.tracking.drift import estimate_drift
+from ontogeny.tracking.inputs import as_masks, as_movie, click_rows
 from ontogeny.tracking.merge import merge_detections
 from ontogeny.tracking.relink import max_gap_of, relink, settings_of
 from ontogeny.tracking.settings import TrackSettings
@@ -94,34 +95,6 @@ def link_again(previous: Lineage, *, progress: Progress = silent, **settings: An
         )
         relink(lineage, rows, np.ones(len(rows), bool), progress=progress)
     return lineage
-
-
-def as_movie(images: Any, axes: str | None) -> Stack:
-    stack = as_stack(images, "T", axes)
-    if "Y" not in stack.axes or min(stack.frame_shape[2:]) < 4:
-        raise InputError(f"With axes {stack.axes}, each frame is under 4 pixels across. Check the axes.")
-    if "T" not in stack.axes:
-        raise InputError(f"This is one image (axes {stack.axes}). Open a time-lapse, or name its time axis T.")
-    return stack
-
-
-def as_masks(masks: Any, movie: Stack | None, axes: str | None = None) -> Stack:
-    """Masks have no channels, so where nothing else says, a fourth axis is Z."""
-    own = axes if movie is None else None
-    if not own and getattr(masks, "guessed", not isinstance(masks, Stack)):
-        own = {3: "TYX", 4: "TZYX"}.get(len(np.shape(masks.data if isinstance(masks, Stack) else masks)))
-    return as_movie(masks, own)
-
-
-def click_rows(examples: pd.DataFrame | None, movie: Stack) -> np.ndarray | None:
-    """Rows of (t, z, y, x, is a cell)."""
-    if examples is None or examples.empty:
-        return None
-    table = standard_columns(examples)
-    clicks = numeric_columns(table.assign(z=table.get("z", 0), is_cell=table.get("is_cell", 1)), [*"tzyx", "is_cell"])
-    if (clicks[:, :4] < -0.5).any() or (clicks[:, :4] > np.array([len(movie), *movie.frame_shape[1:]]) - 0.5).any():
-        raise InputError("An example lies outside the movie. Delete it, or give positions in pixels and t from 0.")
-    return clicks
 
 
 def _in_scope(cells: np.ndarray, settings: TrackSettings) -> np.ndarray:

@@ -8,7 +8,7 @@ from ontogeny.stack import Stack
 from ontogeny.tracking.detection.counting import detect_by_paper
 from ontogeny.tracking.detection.detector import choose_detector
 from ontogeny.tracking.detection.frames import choose_channel, read_volume
-from ontogeny.tracking.pipeline import as_movie, click_rows
+from ontogeny.tracking.inputs import as_movie, click_rows
 from ontogeny.tracking.settings import TrackSettings
 
 AROUND = 5  # frames on either side, over which the paper's method decodes its count

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import ontogeny
 from ontogeny.gui import dialogs
 from ontogeny.gui.dock import JobDock
 from ontogeny.gui.launch import INSPECT, open_companion
@@ -62,15 +63,12 @@ class OrderDock(JobDock):
         previous = self.session.ordering if before else None
 
         def work(progress: Progress) -> Ordering:
-            # These load in the background, so that the dock opens at once.
             from ontogeny.io.timelines import open_timeline
-            from ontogeny.ordering.pipeline import order_snapshots
-            from ontogeny.ordering.timeline import place_snapshots
 
             if timeline is None:
-                return order_snapshots(source.stack, previous=previous, progress=progress, **settings)
+                return ontogeny.order_snapshots(source.stack, previous=previous, progress=progress, **settings)
             onto = open_timeline(timeline)
-            return place_snapshots(
+            return ontogeny.place_snapshots(
                 source.stack, onto.images, times=onto.times, progress=progress, **onto.settings(settings)
             )
 

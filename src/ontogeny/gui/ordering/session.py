@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Image
 
+import ontogeny
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
@@ -14,7 +15,6 @@ from ontogeny.gui.runner import in_background
 from ontogeny.gui.session import Session
 from ontogeny.gui.source import SOURCE, Source
 from ontogeny.ordering.result import Ordering
-from ontogeny.ordering.transforms import register_points
 from ontogeny.ordering.views import average_stack, registered_stack
 from ontogeny.stack import Stack
 
@@ -141,7 +141,9 @@ class OrderSession(Session):
         world = (layer.data * layer.scale + layer.translate)[:, -len(source.scale) :]
         if world.shape[1] != len(source.scale):
             raise InputError("These points do not say which snapshot they are on.")
-        moved = register_points((world - source.translate) / source.scale, self.ordering, source.stack.frame_shape)
+        moved = ontogeny.register_points(
+            (world - source.translate) / source.scale, self.ordering, source.stack.frame_shape
+        )
         kept = moved[:, 0] >= 0
         remove_layers(self.viewer, role)
         looks = {"features": layer.features[kept], "size": layer.size[kept], "face_color": layer.face_color[kept]}

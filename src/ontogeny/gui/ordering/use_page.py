@@ -7,8 +7,8 @@ import numpy as np
 from napari.layers import Image, Labels, Points
 from qtpy.QtWidgets import QWidget
 
+import ontogeny
 from ontogeny.errors import InputError
-from ontogeny.figures.movie import movie_frames
 from ontogeny.gui import dialogs
 from ontogeny.gui.dialogs import FIGURES, MOVIES
 from ontogeny.gui.figure_window import show_figure
@@ -17,7 +17,6 @@ from ontogeny.gui.mouse import draw_once
 from ontogeny.gui.source import source_of
 from ontogeny.gui.widgets import column, grid, heading
 from ontogeny.io.sheets import read_known_times, read_sheet
-from ontogeny.io.write_images import write_movie
 from ontogeny.ordering.sheet import check_against
 from ontogeny.ordering.views import average_stack, registered_stack, variability_stack
 from ontogeny.progress import Progress
@@ -92,9 +91,8 @@ class UsePage(QWidget):
 
         def work(progress: Progress) -> tuple[Any, Any]:
             from ontogeny.figures.ordering import heat_map
-            from ontogeny.ordering.profiles import measure_profiles
 
-            table = measure_profiles(stack, ordering, line=line, progress=progress)
+            table = ontogeny.measure_profiles(stack, ordering, line=line, progress=progress)
             return heat_map(table, smoothing=ordering.settings.smoothing, position_label=label), table
 
         await show_figure(self.dock, "heat map", work)
@@ -131,9 +129,8 @@ class UsePage(QWidget):
 
         def write(path: Any, _: Progress) -> None:
             from ontogeny.figures.reports import ordering_report
-            from ontogeny.io.write_figure import write_figure
 
-            write_figure(
+            ontogeny.write_figure(
                 ordering_report(ordering, source and source.stack, check_against(ordering, sheet)[1]),
                 path,
                 overwrite=True,
@@ -151,7 +148,7 @@ class UsePage(QWidget):
             "Save the movie",
             f"{name}.mp4",
             MOVIES,
-            lambda path, progress: write_movie(
-                movie_frames(stack, captions=captions, progress=progress), path, overwrite=True
+            lambda path, progress: ontogeny.write_movie(
+                ontogeny.movie_frames(stack, captions=captions, progress=progress), path, overwrite=True
             ),
         )

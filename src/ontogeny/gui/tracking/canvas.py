@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from qtpy.QtCore import QTimer
 
+import ontogeny
 from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
 from ontogeny.gui.runner import at_once, breathe
 from ontogeny.gui.tracking.layer_data import LINEAGE, coordinates, placement_of, point_layer_data, track_layer_data
 from ontogeny.gui.tracking.tools import Tools
-from ontogeny.tracking.labels import tracked_masks
 
 if TYPE_CHECKING:
     from ontogeny.gui.tracking.session import TrackSession
@@ -153,7 +153,9 @@ class Canvas:
             return
         active = self.viewer.layers.selection.active
         if session.masks is not None and session.source is not None:
-            labels = session.source._replace(name="tracked masks", stack=tracked_masks(session.lineage, session.masks))
+            labels = session.source._replace(
+                name="tracked masks", stack=ontogeny.tracked_masks(session.lineage, session.masks)
+            )
             await show_images(self.viewer, labels, "tracked masks", labels=True, opacity=0.35)
         data, options = track_layer_data(session.lineage, self.rows)
         if not len(data):  # a Tracks layer cannot be empty

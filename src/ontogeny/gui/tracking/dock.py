@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import ontogeny
 from ontogeny.gui import dialogs
 from ontogeny.gui.dock import JobDock
 from ontogeny.gui.launch import TREE, open_companion
@@ -21,12 +22,11 @@ from ontogeny.gui.tracking.session import TrackSession
 from ontogeny.gui.widgets import grid, note, row
 from ontogeny.io.image_link import ImageLink
 from ontogeny.io.project import Project
-from ontogeny.io.tracks import read_tracks
 from ontogeny.lineage.cells import FATES
 from ontogeny.lineage.model import Lineage
 from ontogeny.progress import Progress
+from ontogeny.tracking.inputs import as_masks
 from ontogeny.tracking.overlay import onto_images
-from ontogeny.tracking.pipeline import as_masks, link_again, track_cells
 
 LINKING = ("method", "max_step", "max_gap", "time_limit")  # the settings that Link again reads
 HOW = "Click a cell to select it. Add, move and delete cells with the tools of the layer 'cells'."
@@ -76,7 +76,7 @@ class TrackDock(JobDock):
         movie, labels = source and source.stack, masks and as_masks(masks.stack, source and source.stack)
 
         def work(progress: Progress) -> Project:
-            lineage = track_cells(
+            lineage = ontogeny.track_cells(
                 movie, masks=labels, points=points, examples=examples, previous=previous, progress=progress, **settings
             )
             return Project(lineage, ImageLink.to(movie), ImageLink.to(labels), examples)
@@ -91,7 +91,7 @@ class TrackDock(JobDock):
     async def link_again(self) -> None:
         project, lineage, chosen = self.session.current(), self.session.lineage, self.form.settings().as_mapping()
         settings = {name: value for name, value in chosen.items() if name in LINKING}
-        linked = await in_background(lambda progress: link_again(lineage, progress=progress, **settings))
+        linked = await in_background(lambda progress: ontogeny.link_again(lineage, progress=progress, **settings))
         await self._adopt(replace(project, result=linked), self.session.source, True)
 
     async def _adopt(self, project: Project, source: Source | None, continued: bool) -> None:
@@ -114,7 +114,7 @@ class TrackDock(JobDock):
     async def import_tracks(self, folder: bool = False) -> None:
         path = dialogs.open_folder(self, "Open tracks") if folder else dialogs.open_file(self, "Open tracks", TRACKS_IN)
         if path is not None:
-            await self.adopt_tracks(await in_background(lambda _: read_tracks(path)))
+            await self.adopt_tracks(await in_background(lambda _: ontogeny.read_tracks(path)))
 
     async def adopt_tracks(self, lineage: Lineage) -> None:
         """Imported tracks lie on the picked movie, if they fit it."""

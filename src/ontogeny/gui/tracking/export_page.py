@@ -7,19 +7,15 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QWidget
 
-from ontogeny.figures.movie import movie_frames
+import ontogeny
 from ontogeny.gui import dialogs
 from ontogeny.gui.dialogs import MOVIES
 from ontogeny.gui.figure_window import show_figure
 from ontogeny.gui.runner import in_background
 from ontogeny.gui.widgets import column, grid, heading
-from ontogeny.io.tracks import read_tracks, write_tracks
-from ontogeny.io.write_images import write_movie
-from ontogeny.lineage.compare import SAME_CELL, compare_lineages
-from ontogeny.lineage.measure import measure_intensities
+from ontogeny.lineage.model import SAME_CELL
 from ontogeny.lineage.tables import cells_table, growth_table, tracks_table
 from ontogeny.progress import Progress
-from ontogeny.tracking.labels import tracked_masks
 
 if TYPE_CHECKING:
     from ontogeny.gui.tracking.dock import TrackDock
@@ -66,8 +62,8 @@ class ExportPage(QWidget):
         def work(progress: Progress) -> pd.DataFrame:
             if movie is None:
                 return tracks_table(lineage)
-            labels = masks and tracked_masks(lineage, masks)
-            return measure_intensities(lineage, movie, labels=labels, progress=progress)
+            labels = masks and ontogeny.tracked_masks(lineage, masks)
+            return ontogeny.measure_intensities(lineage, movie, labels=labels, progress=progress)
 
         if session.measured is None:
             session.measured = await in_background(work)
@@ -116,7 +112,7 @@ class ExportPage(QWidget):
             "Export tracks",
             "tracks",
             TRACKS_OUT,
-            lambda path, _: write_tracks(lineage, path, masks=masks, overwrite=True),
+            lambda path, _: ontogeny.write_tracks(lineage, path, masks=masks, overwrite=True),
         )
 
     async def _movie(self) -> None:
@@ -125,7 +121,7 @@ class ExportPage(QWidget):
         def write(path: Any, progress: Progress) -> None:
             tracks = tracks_table(lineage)
             tracks = tracks[tracks["lineage_id"].isin(lineage.cells["lineage_id"][shown])]
-            write_movie(movie_frames(movie, tracks=tracks, progress=progress), path, overwrite=True)
+            ontogeny.write_movie(ontogeny.movie_frames(movie, tracks=tracks, progress=progress), path, overwrite=True)
 
         await self.dock.export("Save the movie", "tracks.mp4", MOVIES, write)
 
@@ -133,6 +129,8 @@ class ExportPage(QWidget):
         lineage = self.session.lineage
         if path := dialogs.open_file(self, "Reference tracks", TRACKS_IN):
             scores = await in_background(
-                lambda _: compare_lineages(lineage, read_tracks(path), radius=SAME_CELL * lineage.diameter)
+                lambda _: ontogeny.compare_lineages(
+                    lineage, ontogeny.read_tracks(path), radius=SAME_CELL * lineage.diameter
+                )
             )
             self.session.say(str(scores))

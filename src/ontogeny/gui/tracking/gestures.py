@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+import ontogeny
 from ontogeny.lineage.cells import FATES
 from ontogeny.lineage.edits import Edits
-from ontogeny.tracking.editor import explain_link
 
 if TYPE_CHECKING:
     from ontogeny.gui.tracking.session import TrackSession
@@ -100,6 +100,6 @@ GESTURES = (
         "Why not linked?",
         "",
         "About the last two cells clicked.",
-        lambda s: s.say(explain_link(s.lineage, *s.picked(2))),
+        lambda s: s.say(ontogeny.explain_link(s.lineage, *s.picked(2))),
     ),
 )

@@ -19,7 +19,7 @@ from ontogeny.gui.widgets import Entries, column, menu_button, row
 from ontogeny.io.images import open_images
 from ontogeny.io.sheets import read_points
 from ontogeny.stack import Stack
-from ontogeny.tracking.pipeline import as_masks
+from ontogeny.tracking.inputs import as_masks
 
 if TYPE_CHECKING:
     from ontogeny.gui.tracking.dock import TrackDock

@@ -12,7 +12,6 @@ from ontogeny.gui.layers import ROLE, current_frame, layers_with, remove_layers
 from ontogeny.gui.runner import Runner, in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import column, grid, note
-from ontogeny.tracking.preview import Previewer
 from ontogeny.tracking.settings import TrackSettings
 
 if TYPE_CHECKING:
@@ -112,8 +111,13 @@ class Preview(QWidget):
             None if examples is None else examples.to_numpy().tobytes(),
         )
 
+        def prepare(_: object) -> Any:
+            from ontogeny.tracking.preview import Previewer
+
+            return Previewer(source.stack, settings, examples)
+
         if self._previewer[0] != asked:
-            self._previewer = asked, await in_background(lambda _: Previewer(source.stack, settings, examples))
+            self._previewer = asked, await in_background(prepare)
         cells, chosen = await in_background(lambda _: self._previewer[1](t))
         if self.switch.isChecked():
             self._show(source, cells, chosen)

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QLabel, QSizePolicy, QWidget
 
+import ontogeny
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.figures.review import review_strip
@@ -14,7 +15,6 @@ from ontogeny.gui.runner import Runner, in_background
 from ontogeny.gui.widgets import as_pixmap, column, grid, heading, note
 from ontogeny.lineage.choices import MOST_CHOICES, Choice, choices_for
 from ontogeny.lineage.model import Lineage
-from ontogeny.lineage.review import review_queue
 from ontogeny.stack import Stack
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class ReviewPage(QWidget):
             self._queue()
 
     def _queue(self) -> Any:
-        queue = review_queue(self.session.lineage)
+        queue = ontogeny.review_queue(self.session.lineage)
         queue = queue[self.session.shown()[queue["cell_id"].to_numpy(int)]]
         self.estimate.setText(f"Doubtful places: {len(queue)}. Errors left: about {queue['doubt'].sum():.0f}.")
         return queue

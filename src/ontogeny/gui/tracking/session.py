@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+import ontogeny
 from ontogeny.errors import EditError
 from ontogeny.gui.session import Session
 from ontogeny.gui.source import Source
@@ -14,7 +15,6 @@ from ontogeny.gui.tracking.canvas import Canvas
 from ontogeny.io.project import Project
 from ontogeny.lineage.edits import Edits
 from ontogeny.lineage.model import Lineage
-from ontogeny.tracking.editor import Editor
 
 REMEMBERED = 3  # a division needs a mother and two daughters
 
@@ -27,7 +27,7 @@ class TrackSession(Session):
         self.selection: list[int] = []  # the last few cells that were picked, newest last
         self.clone_of: int | None = None  # a cell to whose clone the views are limited
         self.measured: pd.DataFrame | None = None  # the tracks table with intensities, until the next edit
-        self._editor: Editor | None = None
+        self._editor: Edits | None = None
         self.canvas = Canvas(self)
 
     @property
@@ -39,7 +39,7 @@ class TrackSession(Session):
     def edit(self, gesture: Callable[[Edits], Any]) -> Any:
         self.current(to_edit=True)
         if self._editor is None or self._editor.lineage is not self.lineage:
-            self._editor = Editor(self.lineage)
+            self._editor = ontogeny.Editor(self.lineage)
         steps = len(self.lineage.history.done)
         outcome = gesture(self._editor)
         done = self.lineage.history.done

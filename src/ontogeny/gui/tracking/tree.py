@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QCheckBox, QComboBox, QWidget
 
-from ontogeny.figures.colors import value_colors
+from ontogeny.figures.scales import value_colors
 from ontogeny.gui.plots import ACCENT, Plot
 from ontogeny.gui.tracking.session import TrackSession
 from ontogeny.gui.widgets import column, note, row
