@@ -33,7 +33,7 @@ for path in sys.argv[1:]:
         ontogeny.read_tracks(path) if "tracks" in path.rsplit("/")[-1] else ontogeny.open_images(path).frame(0)
         print("opened")
     except ontogeny.InputError as error:
-        print("out of memory" if isinstance(error.__cause__, MemoryError) else "refused")
+        print("out of memory" if "allocate" in str(error) or "MemoryError" in str(error) else "refused")
 """
 
 

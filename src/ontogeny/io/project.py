@@ -1,6 +1,7 @@
 """The project file: a zip of JSON and plain arrays that holds a result, its corrections and their history."""
 
 import json
+import math
 import os
 import zipfile
 from dataclasses import asdict, dataclass, field
@@ -81,7 +82,7 @@ def open_project(path: PathLike) -> Project:
                 f"It was saved by a newer version ({header['written_by']}). Update napari-ontogeny to open it."
             )
         arrays = {
-            name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
+            name.removesuffix(".npy"): _read_array(archive, name)
             for name in archive.namelist()
             if name.endswith(".npy")
         }
@@ -95,6 +96,16 @@ def open_project(path: PathLike) -> Project:
             None if header["table"] is None else table_of(header["table"]),
             History(done, undone),
         )
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        if math.prod(shape) * dtype.itemsize > archive.getinfo(name).file_size:
+            raise InputError(f"It is damaged: {name} claims more than it holds.")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)
 
 
 def plain_value(value: Any) -> Any:
