@@ -9,9 +9,8 @@ from matplotlib.colors import ListedColormap, Normalize, to_rgba_array
 from ontogeny.figures.colors import id_colors
 
 FATE_COLORS = {"divided": "C0", "died": "C3", "left": "C1", "lost": "C4", "movie ended": "C2", "unknown": "C7"}
-SCALE = ListedColormap(colormaps["plasma"](np.linspace(0.25, 0.92, 64))).with_extremes(
-    bad="0.6"
-)  # shows on dark and light
+# Cut short at both ends, to show on dark and light.
+SCALE = ListedColormap(colormaps["plasma"](np.linspace(0.25, 0.92, 64))).with_extremes(bad="0.6")
 
 
 def value_colors(values: pd.Series) -> tuple[np.ndarray, ScalarMappable | dict[str, str]]:

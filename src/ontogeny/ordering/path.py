@@ -5,6 +5,7 @@ import numpy as np
 from ontogeny.ordering.embedding import rank_agreement
 
 LONGEST_MOVE = 3
+LEAST_STRETCH = 1.17  # of two steps against the longer of them
 
 
 def shortest_path(distances: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -50,4 +51,4 @@ def is_chain(distances: np.ndarray, path: np.ndarray, coordinate: np.ndarray) ->
         return False
     one, two = distances[path[:-1], path[1:]], distances[path[:-2], path[2:]]
     stretch = np.median(two / (np.maximum(one[:-1], one[1:]) + 1e-12))
-    return bool(stretch > 1.17 and abs(rank_agreement(np.argsort(path), coordinate)) > 0.9)
+    return bool(stretch > LEAST_STRETCH and abs(rank_agreement(np.argsort(path), coordinate)) > 0.9)

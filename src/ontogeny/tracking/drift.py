@@ -8,6 +8,10 @@ from ontogeny.tracking.detection.grid import shrink
 
 GLIMPSE = 192  # pixels across
 VOTERS = 150
+LEAST_CERTAINTY = 0.1  # of phase correlation
+STILL = 0.25  # diameters: a mean mismatch below which no shift is sought
+CLEARLY_BETTER = 0.6  # of the mismatch without the shift
+SAME_OFFSET = 0.3  # diameters
 
 
 def glimpse(volume: np.ndarray) -> np.ndarray:
@@ -21,7 +25,7 @@ def image_shift(before: np.ndarray, after: np.ndarray, shape: tuple[int, ...]) -
         return np.zeros(3)
     window = cv2.createHanningWindow(before.shape[::-1], cv2.CV_32F)
     (x, y), certainty = cv2.phaseCorrelate(before - before.mean(), after - after.mean(), window)
-    return np.r_[0, np.array([y, x]) * shape[-2:] / before.shape] if certainty > 0.1 else np.zeros(3)
+    return np.r_[0, np.array([y, x]) * shape[-2:] / before.shape] if certainty > LEAST_CERTAINTY else np.zeros(3)
 
 
 def estimate_drift(
@@ -40,13 +44,13 @@ def estimate_drift(
     for time, before, after in zip(times[1:], groups, groups[1:]):
         tree, voters = cKDTree(before), after[:: len(after) // VOTERS + 1]
         still = _mismatch(tree, voters)
-        if still < 0.25:
+        if still < STILL:
             continue
         proposals = [hints.get(int(time), np.zeros(3)) / unit]
         if len(voters) >= 5:
             proposals.append(_commonest_offset(tree, voters))
         best = min(proposals, key=lambda shift: _mismatch(tree, voters - shift))
-        if _mismatch(tree, voters - best) < 0.6 * still:
+        if _mismatch(tree, voters - best) < CLEARLY_BETTER * still:
             steps[time - frames[0]] = best * unit
     return np.cumsum(steps, axis=0)
 
@@ -59,5 +63,5 @@ def _commonest_offset(tree: cKDTree, points: np.ndarray) -> np.ndarray:
     points = points[:: len(points) // 40 + 1]
     nearest = tree.query(points, range(1, min(tree.n, 25) + 1))[1]
     offsets = (points[:, None] - tree.data[nearest]).reshape(-1, 3)
-    mode = offsets[cKDTree(offsets).query_ball_point(offsets, 0.3, return_length=True).argmax()]
-    return offsets[np.linalg.norm(offsets - mode, axis=1) <= 0.3].mean(axis=0)
+    mode = offsets[cKDTree(offsets).query_ball_point(offsets, SAME_OFFSET, return_length=True).argmax()]
+    return offsets[np.linalg.norm(offsets - mode, axis=1) <= SAME_OFFSET].mean(axis=0)

@@ -16,6 +16,7 @@ from ontogeny.tracking.linking.scene import Scene
 from ontogeny.tracking.settings import TrackSettings
 
 DEFAULT_MAX_STEP = 8.0  # diameters
+GAP_IN_IMAGES, GAP_IN_TABLE = 6, 2  # frames
 MODEL_CELLS = 20_000  # a local solve's costs are fitted to about this many
 NEAR = 2.5  # diameters around an edit within which links are solved again
 TIME_LIMIT_NOTE = "The solver reached its limit, so some crowded places were rounded. Review them, or raise time_limit."
@@ -29,7 +30,7 @@ def max_gap_of(lineage: Lineage) -> int:
     """Cells in images hide behind their neighbours for several frames; a table of centres is seldom so patchy."""
     given = settings_of(lineage).max_gap
     from_images = np.isfinite(lineage.cells["score"][:1000]).any() or lineage.cells["label"][:1000].any()
-    return given if given is not None else 6 if from_images else 2
+    return given if given is not None else GAP_IN_IMAGES if from_images else GAP_IN_TABLE
 
 
 def scene_of(lineage: Lineage, rows: np.ndarray) -> Scene:

@@ -13,7 +13,7 @@ from ontogeny.progress import Progress, in_threads, steps
 from ontogeny.stack import Stack
 from ontogeny.tracking.detection import hough, medoids
 from ontogeny.tracking.detection.crf import decode_counts
-from ontogeny.tracking.detection.detector import choose_detector
+from ontogeny.tracking.detection.detector import HIGHEST_SCORE, choose_detector
 from ontogeny.tracking.detection.frames import read_volume
 from ontogeny.tracking.detection.grid import local_maxima, without_overlaps
 from ontogeny.tracking.settings import TrackSettings
@@ -90,7 +90,7 @@ def detect_by_paper(
             for t, frame, k in zip(steps(frames, "Placing cells", progress), read, counts)
         ]
     )
-    cells["score"], cells["radius"] = 4, (settings.diameter or 0) / 2
+    cells["score"], cells["radius"] = HIGHEST_SCORE, (settings.diameter or 0) / 2
     return cells, settings
 
 

@@ -10,6 +10,7 @@ from ontogeny.tracking.detection.grid import local_maxima, shrink
 
 SMALLEST, PER_OCTAVE = 4.0, 4
 RIM_FACTOR = 1.45  # a brightfield cell's whole width over that of its centre
+SURELY_BRIGHTFIELD, SURELY_GLOWING = 2.5, 8.0  # how far the brightest detail outdoes the darkest
 
 
 def glows(planes: Sequence[np.ndarray]) -> bool:
@@ -23,9 +24,11 @@ def glows(planes: Sequence[np.ndarray]) -> bool:
         bright.append(high - middle)
         dark.append(middle - low)
     lopsided = np.sum(bright) / (np.sum(dark) + 1e-30)
-    if 2.5 < lopsided < 8:  # bright rims and walls can outshine dark centres: see which kind of spot prevails
+    if (
+        SURELY_BRIGHTFIELD < lopsided < SURELY_GLOWING
+    ):  # bright rims and walls can outshine dark centres: see which kind of spot prevails
         return _commonest_size([planes[-1]]) > _commonest_size([-planes[-1]])
-    return bool(lopsided >= 8)
+    return bool(lopsided >= SURELY_GLOWING)
 
 
 def estimate_diameter(planes: Sequence[np.ndarray], glowing: bool) -> float:

@@ -11,6 +11,12 @@ from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, local_maxi
 
 STRIDE = 2  # the forest looks at every second working pixel
 FEWEST_CELLS = 3
+SCALES = (0.06, 0.12, 0.22, 0.4, 0.7)  # of the features, in diameters
+CENTRE, OUTSKIRTS, AROUND_OTHER = 0.17, (0.38, 0.65), 0.3  # diameters from a click within which pixels are examples
+RANDOM_PIXELS = 1500
+WEIGHTS = [4, 1, 2, 0.3]  # of a centre, its outskirts, a place clicked as no cell, and a random pixel
+CLOSEST = 0.65  # diameters between two cells
+FAINTEST_PEAK, NOISE_STRENGTH = 0.02, 0.08  # as the forest's probability
 
 
 def describe_pixels(grid: Grid, raw: np.ndarray) -> np.ndarray:
@@ -24,7 +30,7 @@ def describe_pixels(grid: Grid, raw: np.ndarray) -> np.ndarray:
     maps[1:3] = [np.log(values + 0.3 * values.mean() + 1e-9) for values in maps[1:3]]
     features = []
     for values in maps:
-        levels = [cv2.GaussianBlur(values, (0, 0), WIDTH * share) for share in (0.06, 0.12, 0.22, 0.4, 0.7)]
+        levels = [cv2.GaussianBlur(values, (0, 0), WIDTH * share) for share in SCALES]
         features += levels[:4] + [finer - coarser for finer, coarser in zip(levels, levels[1:])]
         for level in levels[1:4]:
             yy, xx, yx = (cv2.Sobel(level, -1, dx, dy) for dx, dy in ((0, 2), (2, 0), (1, 1)))
@@ -49,9 +55,9 @@ def train(
         marks = grid.from_raw(here[:, 1:4])[:, 1:]
         to_cell, to_other = (cKDTree(marks[here[:, 4] == kind]).query(pixels)[0] / WIDTH for kind in (1, 0))
         # A cell's outskirts are not a centre. Nor is most of the frame, though unclicked cells make that weak evidence.
-        anywhere = (rng.random(len(pixels)) < 1500 / len(frames) / len(pixels)) & (to_cell > 0.4)
-        outskirts = (to_cell > 0.38) & (to_cell < 0.65)
-        weight = np.select([to_cell < 0.17, outskirts, to_other < 0.3, anywhere], [4, 1, 2, 0.3], 0)
+        anywhere = (rng.random(len(pixels)) < RANDOM_PIXELS / len(frames) / len(pixels)) & (to_cell > 0.4)
+        outskirts = (to_cell > OUTSKIRTS[0]) & (to_cell < OUTSKIRTS[1])
+        weight = np.select([to_cell < CENTRE, outskirts, to_other < AROUND_OTHER, anywhere], WEIGHTS, 0)
         samples.append(features.reshape(len(pixels), -1)[weight > 0])
         labels.append(to_cell[weight > 0] < 0.3)
         weights.append(weight[weight > 0])
@@ -62,11 +68,11 @@ def train(
         features = describe_pixels(grid, raw)[::STRIDE, ::STRIDE]
         chance = forest.predict_proba(features.reshape(-1, features.shape[-1]))[:, -1].reshape(features.shape[:2])
         chance = cv2.GaussianBlur(chance.astype(np.float32), (0, 0), 0.12 * WIDTH / STRIDE)
-        peaks = local_maxima(chance, 0.02, 1)
-        peaks = peaks[without_overlaps(peaks * STRIDE, 0.65 * WIDTH)]
+        peaks = local_maxima(chance, FAINTEST_PEAK, 1)
+        peaks = peaks[without_overlaps(peaks * STRIDE, CLOSEST * WIDTH)]
         strength = chance[tuple(np.rint(peaks).astype(int).T)]
         y, x = np.rint(peaks * STRIDE).astype(int).clip(0, np.array(grid.volume.shape[1:]) - 1).T
         depth = grid.blur(grid.volume, 2)[:, y, x].argmax(axis=0) if len(grid.volume) > 1 else np.zeros(len(y))
-        return Candidates(np.c_[depth, peaks * STRIDE], strength, 0.08)
+        return Candidates(np.c_[depth, peaks * STRIDE], strength, NOISE_STRENGTH)
 
     return find

@@ -12,6 +12,9 @@ from ontogeny.tracking.detection.grid import deviation, shrink
 
 CELL = 6  # pixels across, on the grid where walls are sought
 NARROWEST = 3.0  # cell diameters
+LEAST_SOLIDITY = 0.6  # cells against the wall bite into a clearing
+LIKE_SIZE = (0.6, 1.6)  # of the typical well's area
+LEAST_COVER = 0.15  # of the field: chance clearings between cells cover less
 
 
 class Wells(NamedTuple):
@@ -37,11 +40,13 @@ def find_wells(plane: np.ndarray, diameter: float, least: int = 2) -> Wells | No
     found = [
         region
         for region in regionprops(clearings)
-        if region.area > (NARROWEST * cell) ** 2 * np.pi / 4 and region.label not in rim and region.solidity > 0.6
+        if region.area > (NARROWEST * cell) ** 2 * np.pi / 4
+        and region.label not in rim
+        and region.solidity > LEAST_SOLIDITY
     ]
     typical = np.median([region.area_convex for region in found]) if found else 0
-    found = [region for region in found if 0.6 < region.area_convex / typical < 1.6]
-    if len(found) < least or len(found) * typical < 0.15 * small.size:
+    found = [region for region in found if LIKE_SIZE[0] < region.area_convex / typical < LIKE_SIZE[1]]
+    if len(found) < least or len(found) * typical < LEAST_COVER * small.size:
         return None
     names, order = _grid_names(np.array([region.centroid for region in found]), np.sqrt(typical))
     labels = np.zeros(small.shape, int)

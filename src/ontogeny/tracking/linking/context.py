@@ -8,6 +8,8 @@ from ontogeny.lineage.cells import child_counts, follow, predecessors, successor
 from ontogeny.tracking.linking.scene import Scene
 
 MEMORY = 4  # steps over which a cell's own pace is averaged
+FADE = 0.7  # of each step's weight against the next
+BORROWED = 0.3  # the weight of the neighbours' pace, which stands in where a track is short
 
 
 class Context(NamedTuple):
@@ -60,9 +62,9 @@ def read_context(scene: Scene, parent: np.ndarray) -> Context:
 
 
 def _pace(length: np.ndarray, onward: np.ndarray, fallback: np.ndarray) -> np.ndarray:
-    total, count, row = 0.3 * fallback, np.full(len(length), 0.3), np.arange(len(length))
+    total, count, row = BORROWED * fallback, np.full(len(length), BORROWED), np.arange(len(length))
     for age in range(MEMORY):
-        weight = (onward[row] >= 0) * 0.7**age
+        weight = (onward[row] >= 0) * FADE**age
         total, count = total + weight * length[row], count + weight
         row = np.where(onward[row] >= 0, onward[row], row)
     return total / count

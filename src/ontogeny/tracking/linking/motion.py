@@ -11,6 +11,8 @@ from ontogeny.tracking.linking.scene import Links, Scene
 
 FEWEST_LINKS = 30  # to fit a regression
 LEAST_STEP = 0.01  # diameters: centres are never more exact than this
+GAP_POWER = 0.7  # how far a cell gets with time: between a random walk's 0.5 and a straight line's 1
+LEAST_LIKENESS = -2.0  # log ratio
 STRAY = 1e-3  # share of steps that follow no rule but to stay within a cell's own size
 LOOKS_WEIGHT = 0.5  # appearance features are neither independent nor exactly t-distributed
 
@@ -81,8 +83,8 @@ def log_move(scene: Scene, motion: Motion, context: Context, links: Links) -> np
     frames, dims = scene.t[target] - scene.t[source], scene.position.shape[1]
     step = scene.position[target] - scene.position[source]
     expected = expected_step(motion, context, source) + motion.carry[2] * context.step_out[target]
-    scatter = step_scatter(scene, motion, context, links) * frames**0.7
-    usual = motion.residual.log_density((step - expected * frames[:, None] ** 0.7) / scatter[:, None])
+    scatter = step_scatter(scene, motion, context, links) * frames**GAP_POWER
+    usual = motion.residual.log_density((step - expected * frames[:, None] ** GAP_POWER) / scatter[:, None])
     stray = spread([0.5] * dims, freedom=5).log_density(step) + np.log(STRAY)
     density = np.logaddexp(usual - dims * np.log(scatter), stray)
     if np.isnan(scene.appearance[:, 0]).all():
@@ -93,4 +95,4 @@ def log_move(scene: Scene, motion: Motion, context: Context, links: Links) -> np
 
 def looks_evidence(log_ratio: np.ndarray) -> np.ndarray:
     """Looks can change at once, in mitosis or by a detection error, so they never rule a link out."""
-    return LOOKS_WEIGHT * np.logaddexp(np.nan_to_num(log_ratio), -2)
+    return LOOKS_WEIGHT * np.logaddexp(np.nan_to_num(log_ratio), LEAST_LIKENESS)
