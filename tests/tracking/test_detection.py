@@ -182,3 +182,8 @@ def test_scraps_of_noise_in_a_z_stack_do_not_add_up_to_cells():
     points = walkers(4).assign(z=6)
     movie = Stack(nuclei(points, (14, 72, 80), 6, aspect=4, brightness=12), "TZYX", {"Z": 4, "Y": 1, "X": 1}, "µm")
     assert len(track_cells(movie, diameter=12)) == len(points)
+
+
+def test_a_short_movie_keeps_its_smaller_cells():
+    still = np.maximum(nuclei(walkers(1)), nuclei(pd.DataFrame({"t": [0], "y": 55, "x": 65}), radius=2.6))
+    assert [len(track_cells(np.repeat(still, frames, axis=0), diameter=14)) for frames in (1, 2, 3)] == [4, 8, 12]

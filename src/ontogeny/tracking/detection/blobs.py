@@ -26,7 +26,8 @@ BODY = 0.46  # half-widths: how thick a blob must be somewhere to be more than a
 ABOVE_NOISE = 4.0  # and how bright, in units of noise
 CONTRAST_POWER = 0.15  # how little contrast counts beside size
 NOISY, SMOOTHING = 7.0, 1.3  # below this ratio of signal to noise, frames are first blurred by this many pixels
-NOISE_SHARE, SMOOTHED_NOISE_SHARE = 0.325, 0.75  # of a cell: how large the blobs of noise alone become
+NOISE_SHARE = 0.325  # of a cell: how large the blobs of noise alone become
+SMOOTHED_NOISE_SHARE = {2: 0.55, 3: 0.75}  # the same after smoothing, by dimensions
 TIGHT, ROOMY = 0.8 * WIDTH, 2.3 * WIDTH  # distances to a cell's fourth neighbour
 SQUEEZE_POWER = 0.45  # how a cell's area goes with that distance
 
@@ -76,7 +77,8 @@ def find_blobs(grid: Grid, habit: Habit) -> Candidates:
     # Size tells a cell from debris far better than brightness does, which varies a hundredfold between nuclei.
     strength = blobs.share * _squeeze(blobs, grid) * blobs.contrast**CONTRAST_POWER
     strength *= np.minimum(1, blobs.contrast / (habit.faintest + 1e-30))
-    noise = (SMOOTHED_NOISE_SHARE if habit.smoothing else NOISE_SHARE) * blobs.noise**CONTRAST_POWER
+    share = SMOOTHED_NOISE_SHARE[2 if len(grid.volume) == 1 else 3] if habit.smoothing else NOISE_SHARE
+    noise = share * blobs.noise**CONTRAST_POWER
     return Candidates(blobs.position, strength, noise, blobs.appearance, blobs.pairs)
 
 

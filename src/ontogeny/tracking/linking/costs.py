@@ -24,7 +24,7 @@ PRIOR_CELLS = 200  # the first rates count as much as this many observed cells
 UNEXPLAINED = 0.2  # of the starts in a provisional solution, the share that is not a missed link or division
 GAP_DECAY = 0.7  # per further missed frame
 SCORE_WEIGHT = 2.5  # a detection's score, against the log weights of its links
-BENEFIT_OF_DOUBT = 2.0  # the log weight by which a detection of even odds is kept, if it links well
+BENEFIT_OF_DOUBT = 2.25  # the log weight by which a detection of even odds is kept, if it links well
 HOPELESS = 3.0  # a step that weighs this much less than an end and a start is not considered
 # Misses, as multiples of the gaps closed so far: a detector misses cells far more often than those suggest.
 MISSED_IN_TABLE, MISSED_IN_IMAGES = 0.7, 8.0
@@ -127,6 +127,7 @@ def _unlinked_weights(scene: Scene, rates: Rates, steps: Part) -> tuple[np.ndarr
     best = np.full((2, len(scene)), rates.typical_move)
     for ends, weights in zip(steps[:2], best):
         np.maximum.at(weights, ends, steps[3])
+    best[0, scene.t == scene.frames[1]] = best[1, scene.t == scene.frames[0]] = 0  # no step leads out of the movie
     against = np.maximum(best.mean(axis=0) - BENEFIT_OF_DOUBT, enter + leave)
     return enter, leave, np.maximum(against - SCORE_WEIGHT * scene.score, 3 * NEVER)
 
