@@ -73,6 +73,9 @@ def relink(
     if not len(rows):
         return
     cells, settings = lineage.cells, settings_of(lineage)
+    # Ties and samples go by position in this list, which must not be the chance order of a table's rows.
+    order = np.lexsort((*cells["position"][rows].T[::-1], cells["t"][rows]))
+    rows, free, keep = rows[order], free[order], np.broadcast_to(keep, len(rows))[order]
     index, start = _within(lineage, rows)
     local = cells[rows]
     outside = (local["parent"] >= 0) & (start < 0)

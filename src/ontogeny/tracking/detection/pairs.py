@@ -10,7 +10,7 @@ VOTES = {-2: 0.7, -1: 1.0, 1: 1.0, 2: 0.7}  # log odds, by frames away
 FOR_ONE = 0.6  # a vote for one cell counts less, as the second may only have been missed
 REACH = 0.6  # diameters
 FAINTEST_VOTER = -1.0  # its score
-ROUNDS = 2
+VOTINGS = 2
 
 
 class Pairs(NamedTuple):
@@ -37,7 +37,7 @@ def settle_pairs(frames: Sequence[tuple[np.ndarray, Pairs]], unit: np.ndarray) -
     whole = np.concatenate([np.arange(end - len(pairs.two), end) for end, (_, pairs) in zip(bounds[1:], frames)])
     two = np.concatenate([pairs.two for _, pairs in frames])
     kept = _choose(len(cells), whole, parts, two)
-    for _ in range(ROUNDS if len(whole) and len(frames) > 1 else 0):
+    for _ in range(VOTINGS if len(whole) and len(frames) > 1 else 0):
         voters = np.flatnonzero(kept & (cells["score"] > FAINTEST_VOTER))
         kept = _choose(len(cells), whole, parts, two + _votes(cells, voters, whole, parts, unit))
     return cells[kept]

@@ -9,7 +9,7 @@ FEWEST_CYCLES, MANY_CYCLES = 5, 20  # for a median, and for a lower percentile
 SHORT_SHARE = 0.6  # of the typical cycle
 HASTE_POWER, DELAY_POWER = 5.0, 2.0  # the odds of dividing go with these powers of age, before and after it is due
 # In logs. They are capped, so that a division with no alternative stays.
-MOST_AGAINST, MOST_FOR = 6.0, 2.0
+MOST_AGAINST, MOST_FOR = 5.5, 2.0
 
 
 def shortest_cycle(scene: Scene, context: Context) -> float:
