@@ -46,7 +46,7 @@ def job(dock, name, action, **answers):
         setattr(dialogs, dialog, lambda *_, answer=answer: answer)
     buttons = {button.text(): button for button in dock.findChildren(QAbstractButton)}
     start = buttons[action].click if isinstance(action, str) else partial(dock.session.attempt, action)
-    watch(name, start, lambda: not dock.session.runner.busy)
+    watch(name, start, lambda: not (dock.session.runner.busy or dock.session.saver.busy))
     assert not dock.message.styleSheet() or name == "cancel", dock.message.text()
     for window in dock.findChildren(FigureWindow):
         window.close()

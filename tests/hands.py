@@ -19,7 +19,8 @@ def wait_for(condition, seconds=60):
 
 def finish(dock):
     """Wait until the dock has been idle for a moment: one job may start another."""
-    wait_for(lambda: not dock.session.runner.busy and (QTest.qWait(60) or not dock.session.runner.busy))
+    runners = dock.session.runner, dock.session.saver
+    wait_for(lambda: not any(r.busy for r in runners) and (QTest.qWait(60) or not any(r.busy for r in runners)))
 
 
 def press(parent, text):

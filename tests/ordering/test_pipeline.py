@@ -220,3 +220,7 @@ def test_an_order_that_follows_focus_is_not_reliable():
     one = images.data[truth["time"].idxmin(), 0].astype(float)
     blurred = np.array([ndimage.gaussian_filter(one, sigma) for sigma in RNG.uniform(0.3, 3, 40)])
     assert order_snapshots(blurred + RNG.normal(0, 0.5, blurred.shape)).verdict.label != "reliable"
+
+
+def test_copies_of_one_image_have_no_trajectory(embryos):
+    assert order_snapshots(np.repeat(embryos.images.data[:1], 14, axis=0)).verdict.label == "no-trajectory"

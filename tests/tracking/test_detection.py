@@ -187,3 +187,12 @@ def test_scraps_of_noise_in_a_z_stack_do_not_add_up_to_cells():
 def test_a_short_movie_keeps_its_smaller_cells():
     still = np.maximum(nuclei(walkers(1)), nuclei(pd.DataFrame({"t": [0], "y": 55, "x": 65}), radius=2.6))
     assert [len(track_cells(np.repeat(still, frames, axis=0), diameter=14)) for frames in (1, 2, 3)] == [4, 8, 12]
+
+
+@pytest.mark.parametrize("brightness", [30, 3000])
+def test_the_measured_size_does_not_depend_on_brightness(brightness):
+    flat = tracks_table(track_cells(nuclei(walkers(3), brightness=brightness), diameter=10))
+    assert flat["area"].mean() == pytest.approx(np.pi * 5**2, rel=0.12)
+    balls = nuclei(walkers(3).assign(z=6), (14, 72, 80), aspect=2, brightness=brightness)
+    deep = tracks_table(track_cells(Stack(balls, "TZYX", {"Z": 2, "Y": 1, "X": 1}, "µm"), diameter=10))
+    assert deep["volume"].mean() == pytest.approx(4 / 3 * np.pi * 5**3, rel=0.2)

@@ -19,7 +19,7 @@ class Autosaver(QObject):
     def __init__(self, job: str, snapshot: Callable[[], Project]) -> None:
         super().__init__()
         self.path, self._job, self._snapshot = new_autosave_path(job), job, snapshot
-        self._behind = False
+        self.edits, self._behind = 0, False
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._timer = QTimer(self, interval=INTERVAL_MS, timeout=self._tick)
@@ -27,7 +27,7 @@ class Autosaver(QObject):
 
     def touch(self) -> None:
         """The project was changed."""
-        self._behind = True
+        self.edits, self._behind = self.edits + 1, True
         if not self._timer.isActive():
             self._timer.start()
 

@@ -28,13 +28,15 @@ class JobDock(QWidget):
         self.picker, self.form = SourcePicker(session, lead), SettingsForm(session, main_settings)
         self.tabs, self.message, self.bar, self.project_bar = QTabWidget(), note(), QProgressBar(), ProjectBar(self)
         self.run_button = self.action("Run", "A new run keeps all your corrections.", self.run)
-        self._working = row(self.bar, button("Cancel", "Stop, and change nothing.", session.runner.cancel), stretch=0)
+        self._cancel = button("Cancel", "Stop, and change nothing.", session.runner.cancel)
+        self._working = row(self.bar, self._cancel, stretch=0)
         parts = self.project_bar.recovery, self.tabs, self._working, self.message, self.project_bar
         column(*parts, into=self, top=False)
         self.layout().setStretch(1, 1)
         self.setMinimumWidth(WIDTH)
         session.runner.progressed.connect(self._show_progress)
         session.runner.busy_changed.connect(self._show_busy)
+        session.runner.committed.connect(self._cancel.hide)
         session.said.connect(self._show_message)
         session.changed.connect(self._show_chosen)
         self.picker.changed.connect(self._offer_channels)
@@ -106,6 +108,7 @@ class JobDock(QWidget):
 
     def _show_busy(self, busy: bool) -> None:
         self._working.setVisible(busy)
+        self._cancel.show()
         self.run_button.setEnabled(not busy)
 
     def _show_message(self, message: str, refusal: bool) -> None:

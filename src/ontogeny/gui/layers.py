@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+import napari
 import numpy as np
 
 from ontogeny.figures.pixels import channel_colors, display_limits
@@ -31,6 +32,15 @@ def channel_data(stack: Stack) -> list[LazyFrames]:
 
 def layers_with(viewer: Any, role: str) -> list[Any]:
     return [layer for layer in viewer.layers if layer.metadata.get(ROLE) == role]
+
+
+def guard_removals(viewer: Any) -> None:
+    """Keep napari from crashing when a layer is removed just after another widget was painted.
+
+    It then sends its pending OpenGL commands to whichever context is current, which is no longer the canvas's.
+    """
+    if isinstance(viewer, napari.Viewer):
+        viewer.layers.events.removing.connect(lambda _: viewer.window._qt_viewer.canvas.native.makeCurrent())
 
 
 def remove_layers(viewer: Any, role: str) -> None:
@@ -65,8 +75,9 @@ async def show_images(
         for layer, array in zip(layers, arrays):
             layer.data, layer.scale, layer.translate = array, source.scale, source.translate
         return
-    for layer in layers:
-        viewer.layers.remove(layer)
+    await breathe()
+    if role:
+        remove_layers(viewer, role)
     metadata = {ROLE: role} if role else {SOURCE: source}
     if labels:
         whole = (

@@ -1,5 +1,6 @@
 """Undo, Save and the Project menu; and finding work, or images, that went missing."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +9,7 @@ from qtpy.QtWidgets import QWidget
 
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
-from ontogeny.gui.runner import at_once, in_background
+from ontogeny.gui.runner import in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import Entries, column, menu_button, row
 from ontogeny.io.autosave import describe, recoverable, saved_at
@@ -47,9 +48,10 @@ class ProjectBar(QWidget):
 
     def _save(self, path: Path | None) -> None:
         self.session.current()
+        if self.session.saver.busy:
+            raise InputError("The last save is still being written. Save again in a moment.")
         if path := path or dialogs.save_file(self, "Save the project", "project.ontogeny", PROJECT):
-            # Saving never waits for a run to end.
-            (at_once if self.session.runner.busy else self.session.runner.start)(self.session.save(path))
+            self.session.saver.start(self.session.save(path))
 
     async def open(self, path: Path | None, project: Project | None = None, *, recovered: bool = False) -> None:
         if path is None:
@@ -62,7 +64,6 @@ class ProjectBar(QWidget):
         project.images = await in_background(lambda _: ImageLink.to(stack)) or project.images
         if source is not None:
             await session.show_input(source)
-        session.masks = None
         await session.adopt(project, source, path=None if recovered else path)
         if recovered:
             session.autosaver.path = path
@@ -98,8 +99,8 @@ class ProjectBar(QWidget):
         needed = project.result.frames[1] + 1 if isinstance(project.result, Lineage) else len(project.result)
         if len(source.stack) < needed:
             raise InputError(f"The project needs {needed} images, but these are {len(source.stack)}.")
-        project.images = await in_background(lambda _: ImageLink.to(source.stack))
-        await self.session.adopt(project, source, continued=True)
+        project = replace(project, images=await in_background(lambda _: ImageLink.to(source.stack)))
+        await self.session.adopt(project, source, self.session.masks, continued=True)
 
     async def _show_layers(self) -> None:
         self.session.current()

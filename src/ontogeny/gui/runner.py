@@ -34,7 +34,10 @@ def in_background(work: Callable[[Progress], Result]) -> Generator[Any, Any, Res
 
 @types.coroutine
 def breathe() -> Generator[None, Any, None]:
-    """Await this between slow steps that need the GUI thread, such as adding layers."""
+    """Await this before each slow step that needs the GUI thread, such as adding a layer.
+
+    A job changes nothing before its first breath, and cannot be cancelled after it.
+    """
     yield None
 
 
@@ -73,6 +76,7 @@ class Runner(QObject):
 
     progressed = Signal(str, int, int)
     busy_changed = Signal(bool)
+    committed = Signal()  # it is too late to cancel
     failed = Signal(str)
 
     def __init__(self) -> None:
@@ -81,7 +85,7 @@ class Runner(QObject):
         self._awaited: Future[Any] | None = None
         self._thread: threading.Thread | None = None
         self._stop, self._state = threading.Event(), ("", 0, 0)
-        self._polls = itertools.count()
+        self._polls, self._committed = itertools.count(), False
         self._timer = QTimer(self, singleShot=True, interval=POLL_MS, timeout=self._poll)
         QCoreApplication.instance().aboutToQuit.connect(self.cancel)
 
@@ -95,7 +99,7 @@ class Runner(QObject):
             job.close()
             raise InputError("Something is still running. Wait for it, or press Cancel.")
         self._stop.clear()
-        self._polls = itertools.count()
+        self._polls, self._committed = itertools.count(), False
         self._state, self._awaited = ("Working", 0, 0), None
         self._resume(job)
 
@@ -105,6 +109,8 @@ class Runner(QObject):
     def _resume(self, job: Job) -> None:
         try:
             work = job.send(self._awaited)
+            if self._stop.is_set() and not self._committed:
+                work = job.throw(Cancelled())
         except Exception as error:
             self._awaited = None
             self._set_job(None)
@@ -116,6 +122,9 @@ class Runner(QObject):
             self._thread = threading.Thread(target=_settle, args=(self._awaited, work, self._report), daemon=True)
             self._thread.start()
         self._set_job(job)
+        if work is None and not self._committed:
+            self._committed = True
+            self.committed.emit()
         self._timer.start()
 
     def _set_job(self, job: Job | None) -> None:
@@ -130,7 +139,7 @@ class Runner(QObject):
             self._thread.join(LAST_WAIT)
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        if self._stop.is_set():
+        if self._stop.is_set() and not self._committed:
             raise Cancelled
         self._state = (stage, done, total)
 

@@ -12,8 +12,8 @@ from qtpy.QtCore import QObject, Signal
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui.autosaver import Autosaver
-from ontogeny.gui.layers import ROLE, show_images
-from ontogeny.gui.runner import Runner, at_once, explain, in_background
+from ontogeny.gui.layers import ROLE, guard_removals, show_images
+from ontogeny.gui.runner import Runner, at_once, breathe, explain, in_background
 from ontogeny.gui.source import SOURCE, Source, same_images
 from ontogeny.io.project import Project, save_project
 from ontogeny.lineage.model import Lineage
@@ -36,8 +36,10 @@ class Session(QObject):
         self.masks: Stack | None = None  # that a lineage was made from
         self.path: Path | None = None
         self.typed: dict[str, Any] = {}  # the settings form, for a dock that is closed and opened again
-        self.runner.failed.connect(self.refuse)
-        self.autosaver.failed.connect(self.refuse)
+        self.saver = Runner()  # its own, so that saving waits for no run and holds up no edit
+        for worker in (self.runner, self.saver, self.autosaver):
+            worker.failed.connect(self.refuse)
+        guard_removals(viewer)
 
     @classmethod
     def of(cls, viewer: Any) -> Self:
@@ -88,6 +90,7 @@ class Session(QObject):
 
     async def show_input(self, source: Source) -> None:
         limits = await in_background(lambda _: display_limits(source.stack))
+        await breathe()
         for layer in self.viewer.layers:
             layer.visible &= not ({SOURCE, ROLE} & layer.metadata.keys())
         for layer in [layer for layer in self.viewer.layers if SOURCE in layer.metadata]:
@@ -99,18 +102,29 @@ class Session(QObject):
         self.say(" ".join(source.stack.warnings))
 
     async def adopt(
-        self, project: Project, source: Source | None, *, path: Path | None = None, continued: bool = False
+        self,
+        project: Project,
+        source: Source | None,
+        masks: Stack | None = None,
+        *,
+        path: Path | None = None,
+        continued: bool = False,
     ) -> None:
         """Work on this project from now on. Unsaved work on another stays recoverable."""
+        await breathe()
+        self.leave(source, continued)
         if not continued:
             self.path = path
             if self.autosaver.start_anew():
                 self.say("This is a new project. Your corrections to the last one are under Recover, above.")
-        self.project, self.source = project, source
+        self.project, self.source, self.masks = project, source, masks
         if continued:
             self.autosaver.touch()
         await self.show_result()
         self.changed.emit()
+
+    def leave(self, source: Source | None, continued: bool) -> None:
+        """Drop what does not carry over to the project that is about to be adopted."""
 
     async def show_result(self) -> None:
         """Add or update the result's layers."""
@@ -133,8 +147,11 @@ class Session(QObject):
         return replace(project, result=result, fixes=project.fixes.copy())
 
     async def save(self, path: Path) -> None:
-        project = self.snapshot()
+        project, edits, work = self.snapshot(), self.autosaver.edits, self.autosaver.path
+        self.say(f"Saving {path.name}…")
         await in_background(lambda _: save_project(project, path, overwrite=True))
-        self.path = path
-        self.autosaver.discard()
+        if self.autosaver.path == work:  # no other project was opened meanwhile
+            self.path = path
+            if self.autosaver.edits == edits:
+                self.autosaver.discard()
         self.say(f"Saved {path.name}.")

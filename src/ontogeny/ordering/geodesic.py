@@ -12,14 +12,15 @@ from ontogeny.ordering.embedding import kernel, rank_agreement, ranks_of, standa
 from ontogeny.ordering.settings import OrderSettings
 
 POWER = 3  # of the distances, which makes paths keep to short steps
+FEWEST_IMAGES = 40  # in smaller sets, either order may explain the distances better by chance
 LEAST_GAIN = 0.17  # in the correlation between distances and differences in rank
 MOST_STRAIN = 1.2  # how much further apart in rank it may put images that are alike
 
 
 def geodesic_coordinate(distances: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Classical scaling of path lengths, as in Isomap, running the same way as `like`."""
-    # The small addition keeps copies joined: a zero would mean that there is no edge.
-    squared = np.square(shortest_path((distances / (distances.max() + 1e-30) + 1e-3).astype(float) ** POWER, "FW"))
+    # SciPy takes a length near zero for no edge at all, so even copies are kept a little apart.
+    squared = np.square(shortest_path((1000 * distances / distances.max() + 1).astype(float) ** POWER, "FW"))
     inner = squared.mean(axis=0) + squared.mean(axis=1)[:, None] - squared - squared.mean()
     coordinate = standardise(linalg.eigh(inner, subset_by_index=[len(inner) - 1] * 2)[1])[:, 0]
     return coordinate if rank_agreement(coordinate, like) >= 0 else -coordinate
@@ -30,4 +31,6 @@ def unfolds(distances: np.ndarray, geodesic: np.ndarray, diffusion: np.ndarray) 
     alike = kernel(distances, OrderSettings(kernel_scale=1.0))
     apart = [np.abs(rank[:, None] - rank) for rank in map(ranks_of, (geodesic, diffusion))]
     fit, strain = np.transpose([(np.corrcoef(distances.ravel(), d.ravel())[0, 1], (alike * d).sum()) for d in apart])
-    return bool(fit[0] > fit[1] + LEAST_GAIN and strain[0] < MOST_STRAIN * strain[1])
+    return bool(
+        len(distances) >= FEWEST_IMAGES and fit[0] > fit[1] + LEAST_GAIN and strain[0] < MOST_STRAIN * strain[1]
+    )

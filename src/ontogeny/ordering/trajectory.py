@@ -14,7 +14,7 @@ from ontogeny.ordering.registration import neighbour_weights
 from ontogeny.ordering.resampling import resample
 from ontogeny.ordering.settings import OrderSettings
 from ontogeny.ordering.tiles import Tiles
-from ontogeny.ordering.verdict import FEWEST_IMAGES, Verdict, doubt_registration, gather_evidence, judge
+from ontogeny.ordering.verdict import Verdict, doubt_registration, gather_evidence, judge
 from ontogeny.progress import Progress
 
 WIDE_RANGE = 1.35  # large over small specimens, or bright over dim profiles, beyond which growth is suspected
@@ -90,7 +90,7 @@ def _trace(arranged: Arrangement, sizes: np.ndarray | None, settings: OrderSetti
         polished = polished or (sizes is None and is_chain(among, path, time))
         time = np.sort(time)[np.argsort(path)] if polished else time
     verdict = judge(gather_evidence(among, time, stability))
-    if settings.method == "auto" and verdict.label != "reliable" and not polished and len(time) >= FEWEST_IMAGES:
+    if settings.method == "auto" and verdict.label != "reliable" and not polished and among.any():
         other = geodesic_coordinate(among, time)
         error = np.hypot(error, RIVAL_WEIGHT * (ranks_of(other) - ranks_of(time)) / len(time))
         if unfolds(among, other, time):

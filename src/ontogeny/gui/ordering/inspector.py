@@ -89,7 +89,7 @@ class Inspector(QWidget):
 
     def _show_image(self) -> None:
         thumbnails, ordering, image = self.sheet.sheet.thumbnails, self.session.ordering, self.session.image
-        if self.tabs.currentIndex() != 2 or thumbnails is None:
+        if self.tabs.currentIndex() != 2 or thumbnails is None or len(thumbnails.stack) != len(ordering):
             return
         place = int(np.searchsorted(ordering.rank[ordering.order], ordering.rank[image]))
         weights = window_weights(ordering, place, leave_out=True)

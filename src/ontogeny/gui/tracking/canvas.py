@@ -26,9 +26,7 @@ class Canvas:
         self.following = 0  # while clicks follow a cell: 1 forwards, -1 backwards
         self._span, self.writing = (-np.inf, np.inf), False
         self._tools = Tools(self)
-        self._tracks_soon = QTimer(
-            session, singleShot=True, interval=150, timeout=lambda: at_once(self._update_tracks())
-        )
+        self._tracks_soon = QTimer(session, singleShot=True, interval=150, timeout=self._update_tracks)
         self.viewer.dims.events.point.connect(self._slider_moved)
 
     @property
@@ -58,26 +56,32 @@ class Canvas:
 
     async def show(self) -> None:
         """Bring the layers up to date, and add any that are missing. Tracks follow a moment later."""
+        if self.points is None or self.points.ndim != self.session.lineage.ndim + 1:
+            await self._add_other_layers()
+        # Nothing is awaited from here on: `rows` must match the layer, or an edit would hit other cells.
+        held_rows, self.rows = self.held, self._rows_in_view()
+        data, options = point_layer_data(self.session.lineage, self.rows)
+        self.writing = True
+        try:
+            if self.points is None:
+                self._add_points(data, options)
+            else:
+                self._write_points(data, options)
+                if self.points.mode == "select":  # a point that was dragged stays in hand
+                    self.points.selected_data = set(np.flatnonzero(np.isin(self.rows, held_rows)).tolist())
+        finally:
+            self.writing = False
+        self._tracks_soon.start()
+        self.mark_selection()
+
+    def _rows_in_view(self) -> np.ndarray:
         lineage, shown = self.session.lineage, np.flatnonzero(self.session.shown())
         self._span = (-np.inf, np.inf)
         if len(shown) > WHOLE:
             t, now = lineage.cells["t"][shown], int(np.clip(self.frame, *lineage.frames))
             reach = int(np.clip(WINDOW * (np.ptp(lineage.frames) + 1) / len(shown) / 2, 1, 100))
             shown, self._span = shown[np.abs(t - now) <= reach], (now - reach // 2, now + reach)
-        held_rows, self.rows = self.held, shown
-        data, options = point_layer_data(lineage, shown)
-        self.writing = True
-        try:
-            if self.points is None or self.points.ndim != lineage.ndim + 1:
-                await self._add_layers(data, options)
-            else:
-                self._write_points(data, options)
-                if self.points.mode == "select":  # a point that was dragged stays in hand
-                    self.points.selected_data = set(np.flatnonzero(np.isin(shown, held_rows)).tolist())
-                self._tracks_soon.start()
-        finally:
-            self.writing = False
-        self.mark_selection()
+        return shown
 
     def to_front(self) -> None:
         """Show the result above any images that were opened since."""
@@ -99,8 +103,15 @@ class Canvas:
         for name, value in options.items() if len(data) else ():
             setattr(layer, name, value)
 
-    async def _add_layers(self, data: np.ndarray, options: dict[str, Any]) -> None:
+    @property
+    def _point_placement(self) -> dict[str, Any]:
+        ndim = self.session.lineage.ndim
+        return {"ndim": ndim + 1, **self.placement} | ({"projection_mode": "all"} if ndim == 3 else {})
+
+    async def _add_other_layers(self) -> None:
+        """All that lie under the cells. A click between two of them may add every one itself."""
         self.clear()
+        self.rows = self._rows_in_view()
         lineage, session = self.session.lineage, self.session
         if session.source is None:  # something must give the slider its range
             blank = np.broadcast_to(
@@ -116,22 +127,22 @@ class Canvas:
                 **self.placement,
             )
         await breathe()
-        await self._update_tracks(adding=True)
+        self._update_tracks(adding=True)
         await breathe()
-        remove_layers(self.viewer, "selection")  # a click in the meantime may have added it
-        common = {"ndim": lineage.ndim + 1, **self.placement} | (
-            {"projection_mode": "all"} if lineage.ndim == 3 else {}
-        )
+        if self.points is not None:
+            return
         self.viewer.add_points(
             name="selection",
             metadata={ROLE: "selection"},
             size=1.3 * lineage.diameter,
             face_color="transparent",
             border_width=0.08,
-            **common,
+            **self._point_placement,
         )
         await breathe()
-        remove_layers(self.viewer, "cells")
+
+    def _add_points(self, data: np.ndarray, options: dict[str, Any]) -> None:
+        lineage, session = self.session.lineage, self.session
         metadata = {ROLE: "cells", LINEAGE: lambda: session.lineage}
         layer = self.viewer.add_points(
             data,
@@ -139,7 +150,7 @@ class Canvas:
             metadata=metadata,
             size=0.4 * lineage.diameter,
             border_width=0.15,
-            **common,
+            **self._point_placement,
             **options if len(data) else {},
         )
         if lineage.ndim == 3:  # show a cell in every slice that it reaches
@@ -147,7 +158,7 @@ class Canvas:
             self.viewer.dims.thickness = (0,) * (self.viewer.dims.ndim - 3) + (depth, 0, 0)
         self._tools.attach(layer)
 
-    async def _update_tracks(self, adding: bool = False) -> None:
+    def _update_tracks(self, adding: bool = False) -> None:
         session, layers = self.session, layers_with(self.viewer, "tracks")
         if not adding and self.points is None:  # the layers were deleted, or the viewer closed
             return
@@ -156,7 +167,9 @@ class Canvas:
             labels = session.source._replace(
                 name="tracked masks", stack=ontogeny.tracked_masks(session.lineage, session.masks)
             )
-            await show_images(self.viewer, labels, "tracked masks", labels=True, opacity=0.35)
+            at_once(show_images(self.viewer, labels, "tracked masks", labels=True, opacity=0.35))
+        else:
+            remove_layers(self.viewer, "tracked masks")
         data, options = track_layer_data(session.lineage, self.rows)
         if not len(data):  # a Tracks layer cannot be empty
             remove_layers(self.viewer, "tracks")

@@ -25,6 +25,7 @@ from ontogeny.io.project import Project
 from ontogeny.lineage.cells import FATES
 from ontogeny.lineage.model import Lineage
 from ontogeny.progress import Progress
+from ontogeny.stack import Stack
 from ontogeny.tracking.inputs import as_masks
 from ontogeny.tracking.overlay import onto_images
 
@@ -82,20 +83,21 @@ class TrackDock(JobDock):
             return Project(lineage, ImageLink.to(movie), ImageLink.to(labels), examples)
 
         project = await in_background(work)
-        self.session.masks = labels
+        await self._adopt(project, placed, labels, previous is not None)
         if given is not None:
             given.visible = False
-        await self._adopt(project, placed, previous is not None)
         self.preview.switch.setChecked(False)
 
     async def link_again(self) -> None:
         project, lineage, chosen = self.session.current(), self.session.lineage, self.form.settings().as_mapping()
         settings = {name: value for name, value in chosen.items() if name in LINKING}
         linked = await in_background(lambda progress: ontogeny.link_again(lineage, progress=progress, **settings))
-        await self._adopt(replace(project, result=linked), self.session.source, True)
+        await self._adopt(replace(project, result=linked), self.session.source, self.session.masks, True)
 
-    async def _adopt(self, project: Project, source: Source | None, continued: bool) -> None:
-        await self.session.adopt(project, source, continued=continued)
+    async def _adopt(
+        self, project: Project, source: Source | None, masks: Stack | None = None, continued: bool = False
+    ) -> None:
+        await self.session.adopt(project, source, masks, continued=continued)
         await breathe()
         self.session.canvas.to_front()
         await open_companion(self.viewer, TREE, refit=not continued)
@@ -120,11 +122,10 @@ class TrackDock(JobDock):
         """Imported tracks lie on the picked movie, if they fit it."""
         source = self.picker.source_on_show() if self.picker.layers else None
         fitted = None if source is None else onto_images(lineage, source.stack)
-        self.session.masks = None
         if source is not None and fitted is not None:
-            await self._adopt(Project(fitted, await in_background(lambda _: ImageLink.to(source.stack))), source, False)
+            await self._adopt(Project(fitted, await in_background(lambda _: ImageLink.to(source.stack))), source)
             return
-        await self._adopt(Project(lineage), None, False)
+        await self._adopt(Project(lineage), None)
         if source is not None:
             self.session.refuse(f"These tracks do not fit inside '{source.name}', so they were opened without images.")
 

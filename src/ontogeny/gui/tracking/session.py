@@ -1,7 +1,6 @@
 """The lineage that a viewer is working on: its edits and its selection."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from ontogeny.errors import EditError
 from ontogeny.gui.session import Session
 from ontogeny.gui.source import Source
 from ontogeny.gui.tracking.canvas import Canvas
-from ontogeny.io.project import Project
 from ontogeny.lineage.edits import Edits
 from ontogeny.lineage.model import Lineage
 
@@ -55,14 +53,11 @@ class TrackSession(Session):
         self.say(message)
         self.touch()
 
-    async def adopt(
-        self, project: Project, source: Source | None, *, path: Path | None = None, continued: bool = False
-    ) -> None:
+    def leave(self, source: Source | None, continued: bool) -> None:
         if not continued or (source is None) != (self.source is None):
             self.canvas.clear()
         if not continued:
             self.selection, self.clone_of = [], None
-        await super().adopt(project, source, path=path, continued=continued)
 
     async def show_result(self) -> None:
         present = self.lineage.present

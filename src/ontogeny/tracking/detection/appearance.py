@@ -17,6 +17,11 @@ def from_moments(area: np.ndarray, mean: np.ndarray, peak: np.ndarray, moments: 
     return np.c_[np.log(area), np.log(mean), np.log(peak / mean), np.hypot(*direction.T), direction]
 
 
+def body_weight(contrast: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """How far a pixel counts as part of its cell: a soft step at half of the core's contrast."""
+    return np.clip((contrast / core - 0.35) * 3, 0, 1)
+
+
 def describe_cells(volume: np.ndarray, position: np.ndarray, diameter: float) -> np.ndarray:
     """Appearance (N, APPEARANCE) of the cells at (z, y, x) in a (Z, Y, X) frame, each from its own slice."""
     looks = np.full((len(position), APPEARANCE), np.nan)
@@ -42,7 +47,7 @@ def _describe_plane(plane: np.ndarray, centres: np.ndarray) -> np.ndarray:
         own &= apart @ np.array([dy, dx]) <= 0.5 * np.square(apart).sum(axis=1, keepdims=True)
     core = contrast[:, dy**2 + dx**2 <= 4]
     level = core.mean(axis=1) + floor
-    weight = np.clip((contrast / level[:, None] - 0.35) * 3, 0, 1) * own + 1e-4
+    weight = body_weight(contrast, level[:, None]) * own + 1e-4
     area = weight.sum(axis=1)
     my, mx, yy, xx, yx = (weight @ np.array([dy, dx, dy * dy, dx * dx, dy * dx]).T / area[:, None]).T
     mean = np.einsum("ij,ij->i", weight, contrast) / area + floor

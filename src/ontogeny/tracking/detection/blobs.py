@@ -13,7 +13,7 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ontogeny.progress import in_threads, silent
-from ontogeny.tracking.detection.appearance import from_moments
+from ontogeny.tracking.detection.appearance import body_weight, from_moments
 from ontogeny.tracking.detection.basins import cut_at_necks
 from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, deviation, each_plane, shrink
 from ontogeny.tracking.detection.pairs import Pairs
@@ -48,6 +48,7 @@ class Blobs(NamedTuple):
     contrast: np.ndarray
     half_width: np.ndarray
     appearance: np.ndarray
+    radius: np.ndarray
     bright: np.ndarray  # well above the noise
     pairs: Pairs
     noise: float
@@ -79,7 +80,7 @@ def find_blobs(grid: Grid, habit: Habit) -> Candidates:
     strength *= np.minimum(1, blobs.contrast / (habit.faintest + 1e-30))
     share = SMOOTHED_NOISE_SHARE[2 if len(grid.volume) == 1 else 3] if habit.smoothing else NOISE_SHARE
     noise = share * blobs.noise**CONTRAST_POWER
-    return Candidates(blobs.position, strength, noise, blobs.appearance, blobs.pairs)
+    return Candidates(blobs.position, strength, noise, blobs.appearance, blobs.radius, blobs.pairs)
 
 
 def _squeeze(blobs: Blobs, grid: Grid) -> np.ndarray:
@@ -127,9 +128,12 @@ def _segment(grid: Grid, habit: Habit) -> Blobs:
     moments -= position[:, [1, 2, 1]] * position[:, [1, 2, 2]]
     share, gain, light = (size / cell_size) ** (1 if flat else 2 / 3), noise**GAMMA, light ** (1 / GAMMA) * noise
     appearance = from_moments(share * np.pi / 4, total(light) / size, np.sqrt(total(light**2) / size), moments)
+    # The outline reaches further out the brighter a cell is. Its size is what lies above half of its core's level.
+    extent = total(body_weight(light, (total(light * depth**2) / total(depth**2))[cell]))
+    radius = np.sqrt(extent / np.pi) if flat else np.cbrt(extent * grid.z_step * 0.75 / np.pi)
     half_width = 2.4 * total(depth) / size - 1  # an ellipse's mean depth gives its short axis
     contrast, bright = (total(contrast) / size).clip(1e-3) * gain, total(light) > ABOVE_NOISE * noise * size
-    return Blobs(position, share, contrast, half_width, appearance, bright, pairs, gain)
+    return Blobs(position, share, contrast, half_width, appearance, radius, bright, pairs, gain)
 
 
 def _compressed(grid: Grid, smoothing: float) -> tuple[np.ndarray, float]:

@@ -16,7 +16,7 @@ from ontogeny.tracking.detection.appearance import describe_cells
 from ontogeny.tracking.detection.blobs import find_blobs, learn_habit
 from ontogeny.tracking.detection.diameter import estimate_diameter, glows
 from ontogeny.tracking.detection.frames import choose_channel, read_volume, sample_frames
-from ontogeny.tracking.detection.grid import WIDTH, Candidates, Grid, working_grid
+from ontogeny.tracking.detection.grid import Candidates, Grid, working_grid
 from ontogeny.tracking.detection.hough import learn_radii, rim_diameter
 from ontogeny.tracking.detection.pairs import Pairs, settle_pairs
 from ontogeny.tracking.detection.rounds import find_rounds
@@ -50,11 +50,11 @@ class Detector:
         kept, pairs = found.pairs.among(score > LOWEST_SCORE)
         cells = new_cells(t, grid.to_raw(found.position[kept]))
         cells["score"] = np.minimum(score[kept], HIGHEST_SCORE)
-        if found.appearance is None:
-            cells["appearance"], length = describe_cells(volume, cells["position"], diameter), diameter
+        if found.appearance is None or found.radius is None:
+            cells["appearance"] = describe_cells(volume, cells["position"], diameter)
+            cells["radius"] = diameter * np.sqrt(np.exp(cells["appearance"][:, 0]) / np.pi)
         else:
-            cells["appearance"], length = found.appearance[kept], WIDTH * grid.factor[2]
-        cells["radius"] = length * np.sqrt(np.exp(cells["appearance"][:, 0]) / np.pi)
+            cells["appearance"], cells["radius"] = found.appearance[kept], found.radius[kept] * grid.factor[2]
         return cells, pairs
 
     def settle(self, frames: Sequence[tuple[np.ndarray, Pairs]]) -> np.ndarray:

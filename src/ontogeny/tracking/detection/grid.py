@@ -37,7 +37,8 @@ class Candidates(NamedTuple):
     position: np.ndarray  # (N, 3)
     strength: np.ndarray  # in the detector's own units
     noise: float  # the strength that noise alone reaches
-    appearance: np.ndarray | None = None  # where the detector outlines its cells; areas are in squared WIDTHs
+    appearance: np.ndarray | None = None  # where the detector outlines its cells
+    radius: np.ndarray | None = None  # likewise
     pairs: Pairs = NO_PAIRS
 
 
