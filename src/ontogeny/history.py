@@ -1,5 +1,6 @@
 """Undo and redo, for either job."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -17,6 +18,9 @@ class History(Generic[Step]):
 
     def copy(self) -> "History[Step]":
         return History(list(self.done), list(self.undone))
+
+    def map(self, change: Callable[[Step], Step]) -> "History[Step]":
+        return History([*map(change, self.done)], [*map(change, self.undone)])
 
     def record(self, step: Step) -> None:
         self.done.append(step)

@@ -166,3 +166,25 @@ def test_the_demo_fits_a_small_screen(viewer, theme):
         assert dock.session.project is not None
         assert dock.tabs.widget(0).horizontalScrollBar().maximum() == 0
     assert viewer.window.geometry()[2:] == (1366, 768)
+
+
+def test_the_other_figures_and_a_movie(viewer, dock, tmp_path, answer):
+    for count, text in enumerate(("Profiles: rim", "Montage"), 1):
+        press(dock, text)
+        assert len(dock.findChildren(FigureWindow)) == count
+    answer(choose=1, save_file=tmp_path / "average.gif")
+    press(dock, "Movie…")
+    assert dock.message.text() == "Wrote average.gif."
+
+
+def test_placing_keeps_the_sample_sheet_and_other_images_hide_the_verdict(viewer, dock, embryos, tmp_path, answer):
+    pd.DataFrame({"index": range(30), "genotype": ["wt", "mutant"] * 15}).to_csv(tmp_path / "sheet.csv", index=False)
+    answer(open_file=tmp_path / "sheet.csv", save_file=tmp_path / "a.ontogeny")
+    press(dock, "Sample sheet…")
+    press(dock, "Save")
+    dock.session.attempt(lambda: dock.place(tmp_path / "a.ontogeny"))
+    finish(dock)
+    assert "fit" in dock.session.ordering.table and dock.session.project.table["genotype"][1] == "mutant"
+    assert dock.verdict.isVisible()
+    viewer.add_image(embryos.images.data[:9, 0])
+    assert not dock.verdict.isVisible()

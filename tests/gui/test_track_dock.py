@@ -298,3 +298,25 @@ def test_the_preview_follows_the_method(viewer, well):
     wait_for(lambda: dock.preview.found.text() == "2 cells")
     run = track_cells(well.images.data, method="paper", diameter=10, frames=(0, 5)).cells
     assert viewer.layers["preview"].data[:, 1:] == pytest.approx(run["position"][run["t"] == 0, 1:])
+
+
+def test_a_typed_calibration_reaches_the_tables_and_bad_text_is_explained(viewer, dock):
+    fields = dock.picker.calibration.fields
+    QTest.keyClicks(fields["X"], "half")
+    press(dock, "Run")
+    assert "'Pixel' must be a number" in dock.message.text()
+    fields["X"].setText("0,5")
+    fields["T"].setText("3 min")
+    press(dock, "Run")
+    last = tracks_table(dock.session.lineage).iloc[-1]
+    assert (last["time"], last["time_unit"], last["x_calibrated"], last["unit"]) == (21, "min", last["x"] / 2, "µm")
+
+
+def test_undo_asks_the_question_again(viewer, dock):
+    dock.session.edit(lambda edits: edits.unlink(dock.session.lineage.cell_at(4, (22, 24))))
+    press(dock, "Next")
+    question = dock.review.reason.text()
+    dock.review.pick(0)
+    assert not dock.review.reason.text()
+    press(dock, "Undo")
+    assert dock.review.reason.text() == question != ""

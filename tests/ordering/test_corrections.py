@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -80,3 +82,15 @@ def test_known_times_set_the_clock_and_the_direction(embryos, ordering):
 def test_impossible_fixes_are_refused(ordering, fix):
     with pytest.raises(EditError):
         fix(ordering)
+
+
+def test_corrections_follow_images_that_were_renamed_and_shuffled(embryos, ordering):
+    fixed = ordering.exclude(3).turn(1, 20).move(2, 5).with_known_times({4: 1.0, 9: 7.0})
+    shuffle = np.random.default_rng(0).permutation(len(ordering))
+    renamed = replace(embryos.images, data=embryos.images.data[shuffle], names=tuple(f"e{i}.tif" for i in shuffle))
+    again = order_snapshots(renamed, previous=fixed)
+    assert again.corrections.excluded == ("e3.tif",) and again.corrections.known_times == {"e4.tif": 1, "e9.tif": 7}
+    assert again.rank.tolist() == fixed.rank[shuffle].tolist()
+    assert again.angle_deg == pytest.approx(fixed.angle_deg[shuffle], abs=0.01)
+    fewer = order_snapshots(embryos.images.data[:9], previous=fixed)
+    assert any("not in this set: 9" in warning for warning in fewer.warnings)

@@ -20,7 +20,13 @@ from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.tables import cells_table, growth_table, track_spans
 from ontogeny.stack import Stack
 
-MOST_LABELS, MOST_LINES = 40, 3000
+MOST_LABELS, MOST_LINES, MOST_CURVES, MOST_WELLS = 40, 3000, 6, 30
+MOST_CLONES = 12
+
+
+def largest_clones(cells: pd.DataFrame) -> list[int]:
+    """As many as one figure can show, from `cells_table`."""
+    return list(cells["lineage_id"].value_counts().index[:MOST_CLONES].tolist())
 
 
 def tree(
@@ -71,7 +77,7 @@ def tree(
 def growth_curves(tracks: pd.DataFrame, *, axes: Axes | None = None) -> Figure:
     """Cells over time: in all, and in each well or in each of the largest clones."""
     axes, growth, group = axes_or_new(axes), growth_table(tracks), "well" if "well" in tracks else "lineage_id"
-    for name in growth.groupby(group)["cells"].max().nlargest(30).index:
+    for name in growth.groupby(group)["cells"].max().nlargest(MOST_WELLS if group == "well" else MOST_CURVES).index:
         counts = growth[growth[group] == name].groupby("time")["cells"].sum()
         style = {"label": name} if group == "well" else {"color": id_colors(np.array([name]))[0]}
         axes.step(counts.index, counts, where="post", linewidth=0.7, **style)
@@ -90,7 +96,7 @@ def cycle_times(cells: pd.DataFrame, *, by: str | None = None, axes: Axes | None
     for name, group in born.groupby(by) if by else [("all", born)] * (len(born) > 0):
         sample = scipy.stats.CensoredData.right_censored(group["cycle_time"], ~group["cycle_complete"])
         curve = scipy.stats.ecdf(sample).sf
-        label = f"{name}: {group['cycle_complete'].sum()} of {len(group)} divided"
+        label = f"{name}: " * bool(by) + f"{group['cycle_complete'].sum()} of {len(group)} divided"
         axes.step(np.r_[0, curve.quantiles], np.r_[1, curve.probabilities], where="post", label=label)
         axes.legend(fontsize=7, frameon=False)
     axes.set(xlabel=_time_label(cells, "since birth "), ylabel="not yet divided", ylim=(0, 1.03), title="Cycle times")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
@@ -72,4 +73,25 @@ def heat_map(profiles: pd.DataFrame, *, smoothing: float = 2.0, position_label: 
         figure.colorbar(mesh, ax=axes, label="intensity")
     figure.axes[0].set_ylabel(clock)
     figure.axes[0].invert_yaxis()
+    return figure
+
+
+def stage_profiles(profiles: pd.DataFrame, *, stages: int = 4, position_label: str = "position") -> Figure:
+    """The mean and standard deviation of `measure_profiles` in equal parts of the order, one panel per channel."""
+    clock, sound = "time" if "time" in profiles else "rank", profiles[~profiles["outlier"]]
+    channels = sound.groupby("channel", sort=False)
+    figure = Figure((3.6 * len(channels), 3.2), layout="constrained")
+    for axes, (name, rows) in zip(figure.subplots(1, len(channels), squeeze=False)[0], channels):
+        stage = (rows["rank"].rank(method="dense") - 1) * stages // rows["rank"].nunique()
+        for index, part in rows.groupby(stage):
+            mean, spread = part.groupby("position")["intensity"].agg(["mean", "std"]).fillna(0).T.to_numpy()
+            label = f"{clock} {part[clock].min():.4g} to {part[clock].max():.4g} (n = {part['rank'].nunique()})"
+            position, color = np.unique(part["position"]), colormaps["viridis"](0.9 * index / max(stages - 1, 1))
+            axes.plot(position, mean, color=color, label=label)
+            axes.fill_between(position, mean - spread, mean + spread, color=color, alpha=0.2, linewidth=0)
+        axes_or_new(axes).set(xlabel=position_label, title=name)
+    figure.axes[0].set_ylabel("intensity, mean ± SD")
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, fontsize=8, frameon=False
+    )
     return figure

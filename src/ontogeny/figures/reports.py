@@ -16,7 +16,6 @@ from ontogeny.settings import Settings
 from ontogeny.stack import Stack
 
 A4 = (8.27, 11.69)
-LARGEST_CLONES = 12
 ORDERING_METHOD = (
     "Method: after Dsilva et al. (2015), Temporal ordering and registration of images in studies of developmental "
     "dynamics, Development, doi:10.1242/dev.119396."
@@ -46,7 +45,7 @@ def lineage_report(lineage: Lineage, tracks: pd.DataFrame, cells: pd.DataFrame, 
         f"{summary['estimated_errors']:,} of them are expected to be wrong."
     )
     figure = _page("Lineages", [counts, *summary["warnings"]])
-    largest = cells["lineage_id"].value_counts().index[:LARGEST_CLONES].tolist()
+    largest = lineage_figures.largest_clones(cells)
     trees: Axes = figure.add_axes((0.07, 0.46, 0.42, 0.36), title=f"The {len(largest)} largest clones")
     lineage_figures.tree(lineage, clones=largest, cells=cells, axes=trees)
     paths = figure.add_axes((0.5, 0.46, 0.44, 0.36), projection="3d")

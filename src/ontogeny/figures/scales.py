@@ -17,7 +17,11 @@ def value_colors(values: pd.Series) -> tuple[np.ndarray, ScalarMappable | dict[s
     """RGBA for a column of `cells_table`, and its key: a colour scale, or a colour for each class."""
     if str(values.name).endswith("_id"):
         return id_colors(values.to_numpy()), {}
-    if not pd.api.types.is_numeric_dtype(values) or values.dtype == bool:
+    if (
+        not pd.api.types.is_numeric_dtype(values)
+        or values.dtype == bool
+        or (values.name == "generation" and values.max() < 10)
+    ):
         key = {
             name: FATE_COLORS.get(name, f"C{index % 10}") for index, name in enumerate(sorted(set(map(str, values))))
         }

@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
+from ontogeny.gui.calibration import CalibrationRow
 from ontogeny.gui.layers import ROLE, show_images
 from ontogeny.gui.runner import at_once, in_background
 from ontogeny.gui.session import Session
@@ -39,15 +40,21 @@ class SourcePicker(QWidget):
         self.layer = narrow_combo("The images to work on.")
         self.axes = QLineEdit(toolTip=f"One letter per axis: {AXIS_LETTERS}. Change them if they are wrong.")
         self.axes.setFixedWidth(64)
-        self.summary = note()
+        self.summary, self.calibration = note(), CalibrationRow(timed=lead == "T")
         entries = {
             "File…": lambda: self.open(dialogs.open_file(self, "Open images", _patterns())),
             "Folder or OME-Zarr…": lambda: self.open(dialogs.open_folder(self, "Open a folder of images")),
         }
         tip = "Open images with their axes, calibration and names."
         self.open_button = menu_button("Open", tip, entries, session.attempt)
-        column(row(self.layer, self.open_button, stretch=0), row("Axes", self.axes, self.summary, stretch=2), into=self)
+        column(
+            row(self.layer, self.open_button, stretch=0),
+            row("Axes", self.axes, self.summary, stretch=2),
+            self.calibration,
+            into=self,
+        )
         self.layer.currentIndexChanged.connect(self._picked)
+        self.calibration.changed.connect(self._describe)
         self.axes.editingFinished.connect(self._describe)
         for event in (self.viewer.layers.events.inserted, self.viewer.layers.events.removed):
             session.connect_while(self, event, self._list_layers)
@@ -61,7 +68,7 @@ class SourcePicker(QWidget):
         if not self.layers:
             raise InputError("Open some images first, or try File > Open Sample > Ontogeny.")
         source = source_of(self.layers, self.lead, self.axes.text().strip().upper() or None)
-        return source._replace(stack=as_stack(source.stack, self.lead))
+        return source._replace(stack=self.calibration.applied(as_stack(source.stack, self.lead)))
 
     def source_on_show(self) -> Source:
         """`source`, shown again if results would not line up with its layer, as when channels are on a slider."""
@@ -126,6 +133,10 @@ class SourcePicker(QWidget):
         if self.layers != before or not entries:
             self._picked()
 
+    def shows(self, source: Source) -> bool:
+        """Whether these are the picked images."""
+        return self._last is not None and same_images(self._last, source)
+
     def holds(self, source: Source) -> bool:
         return any(same_images(source_of(entry, self.lead), source) for entry in self._entries)
 
@@ -134,6 +145,7 @@ class SourcePicker(QWidget):
             with contextlib.suppress(InputError):  # `_describe` says what is wrong
                 before, self._last = self._last, source_of(self.layers, self.lead)
                 if before is not None and not same_images(before, self._last):
+                    self.calibration.clear()
                     self.replaced.emit()
         self.axes.clear()
         self._describe()
@@ -142,6 +154,10 @@ class SourcePicker(QWidget):
         try:
             if self.layers and not self.axes.text().strip():
                 self.axes.setText(as_stack(source_of(self.layers[:1], self.lead).stack, self.lead).axes)
+            if self.layers:
+                self.calibration.offer(
+                    as_stack(source_of(self.layers, self.lead, self.axes.text().strip().upper()).stack, self.lead)
+                )
             guessed = (
                 bool(self.layers) and source_of(self.layers, self.lead).stack.guessed and not self.axes.isModified()
             )

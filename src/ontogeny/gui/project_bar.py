@@ -12,7 +12,7 @@ from ontogeny.gui import dialogs
 from ontogeny.gui.runner import in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import Entries, column, menu_button, row
-from ontogeny.io.autosave import describe, recoverable, saved_at
+from ontogeny.io.autosave import describe, recoverable
 from ontogeny.io.image_link import ImageLink
 from ontogeny.io.project import Project, open_project
 from ontogeny.lineage.model import Lineage
@@ -32,6 +32,7 @@ class ProjectBar(QWidget):
         self.dock, self.session = dock, dock.session
         session, action = dock.session, dock.action
         self.recovery = action("", "Work that was autosaved but never saved.", self._recover)
+        self._offered: Path | None = None
         entries: Entries = {
             "Open…": lambda: self.open(dialogs.open_file(self, "Open a project", PROJECT)),
             "Save as…": partial(self._save, None),
@@ -131,7 +132,9 @@ class ProjectBar(QWidget):
     def offer_recovery(self) -> None:
         found = recoverable(self.session.job, self.session.autosaver.path)
         self.recovery.setVisible(bool(found))
-        self.recovery.setText(f"Recover unsaved work of {saved_at(found[0])}" if found else "")
+        if found and found[0] != self._offered:
+            self._offered = found[0]
+            self.recovery.setText(f"Recover unsaved work\n{describe(found[0])[-40:].replace('&', '&&')}")
 
 
 def _open_link(link: ImageLink, place: Path | None, _: object) -> Stack:

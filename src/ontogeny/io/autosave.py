@@ -9,7 +9,7 @@ import platformdirs
 import psutil
 
 from ontogeny.errors import InputError
-from ontogeny.io.project import open_project
+from ontogeny.io.project import linked_images
 
 
 def autosave_folder() -> Path:
@@ -26,17 +26,14 @@ def recoverable(job: str, in_use: Path | None = None) -> list[Path]:
     return sorted(found, key=lambda path: -path.stat().st_mtime)
 
 
-def saved_at(path: Path) -> str:
-    return time.strftime("%d %b %H:%M", time.localtime(path.stat().st_mtime))
-
-
 def describe(path: Path) -> str:
-    """When it was saved, and of which images."""
+    """Of which images it is, and when it was saved."""
     try:
-        images = open_project(path).images
+        images = linked_images(path)
+        name = Path(images.path).name if images else "unnamed images"
     except InputError:
-        return f"{saved_at(path)}, damaged"
-    return f"{saved_at(path)}, {Path(images.path).name if images else 'images in memory'}"
+        name = "damaged"
+    return f"{name}, {time.strftime('%d %b %H:%M', time.localtime(path.stat().st_mtime))}"
 
 
 def _is_live(path: Path) -> bool:

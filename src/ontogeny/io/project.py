@@ -72,15 +72,7 @@ def open_project(path: PathLike) -> Project:
     """Open a project file, or the one in a results folder. The images are not opened: see `ImageLink.open`."""
     path = Path(path) / "project.ontogeny" if Path(path).is_dir() else path
     with reading(path) as file, zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > min(
-            MAX_UNPACKED, MAX_PACKING * file.stat().st_size
-        ):
-            raise InputError("It claims to unpack to more than a project can hold.")
-        header = json.loads(archive.read("project.json"))
-        if header["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"It was saved by a newer version ({header['written_by']}). Update napari-ontogeny to open it."
-            )
+        header = _header(file, archive)
         arrays = {
             name.removesuffix(".npy"): _read_array(archive, name)
             for name in archive.namelist()
@@ -96,6 +88,23 @@ def open_project(path: PathLike) -> Project:
             None if header["table"] is None else table_of(header["table"]),
             History(done, undone),
         )
+
+
+def linked_images(path: PathLike) -> ImageLink | None:
+    """Which images a project is of, without reading its arrays."""
+    with reading(path) as file, zipfile.ZipFile(file) as archive:
+        return _absolute(_header(file, archive)["images"], file.resolve().parent)
+
+
+def _header(file: Path, archive: zipfile.ZipFile) -> dict[str, Any]:
+    if sum(member.file_size for member in archive.infolist()) > min(MAX_UNPACKED, MAX_PACKING * file.stat().st_size):
+        raise InputError("It claims to unpack to more than a project can hold.")
+    header: dict[str, Any] = json.loads(archive.read("project.json"))
+    if header["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"It was saved by a newer version ({header['written_by']}). Update napari-ontogeny to open it."
+        )
+    return header
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -45,10 +45,9 @@ def choices_for(lineage: Lineage, row: int, kind: str) -> list[Choice]:
         choices += [_link(lineage, other, row, other) for other in dict.fromkeys(others) if other != parent][:4]
         choices += _carry_on(lineage, row, -1) if parent < 0 else []
         choices += [Choice("It comes from no earlier cell", row, partial(Edits.start_here, row=row))] * (parent >= 0)
-    choices = [
-        *choices[: MOST_CHOICES - 1],
-        Choice("This track is not a cell", row, partial(Edits.delete_track, row=row)),
-    ]
+    choices = choices[: MOST_CHOICES - 1]
+    false = Choice("This track is not a cell", row, partial(Edits.delete_track, row=row))
+    choices.insert(0 if kind == "faint" else len(choices), false)
     return [choice._replace(apply=partial(_answer, choice, row)) for choice in choices]
 
 

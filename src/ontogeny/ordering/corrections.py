@@ -1,7 +1,8 @@
 """What the user has said about an ordering, and its effect on the fitted table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,19 @@ class Corrections:
     outlines: Mapping[str, Polygon] = field(default_factory=dict)  # (y, x) corners in raw pixels; used by a new run
     pins: Mapping[str, str] = field(default_factory=dict)  # early or late
     known_times: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def names(self) -> set[str]:
+        """Of all the images that something was said about."""
+        return {*self.poses, *dict(self.moves), *self.excluded, *self.outlines, *self.pins, *self.known_times}
+
+    def renamed(self, new: Mapping[str, str]) -> "Corrections":
+        keyed: dict[str, Any] = {
+            part: {new.get(name, name): value for name, value in getattr(self, part).items()}
+            for part in ("poses", "outlines", "pins", "known_times")
+        }
+        moves = tuple((new.get(name, name), after and new.get(after, after)) for name, after in self.moves)
+        return replace(self, moves=moves, excluded=tuple(new.get(name, name) for name in self.excluded), **keyed)
 
 
 def stated_direction(fitted: pd.DataFrame, corrections: Corrections) -> bool | None:

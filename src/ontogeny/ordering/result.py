@@ -72,6 +72,10 @@ class Ordering:
         warnings, flagged = list(self.notes), self.table["name"][self.table["outlier"]].tolist()
         if flagged:
             warnings.append(f"Unlike all others, so ranked by guess: {', '.join(flagged[:8])} ({len(flagged)} in all).")
+        if absent := sorted(self.corrections.names - set(self.table["name"])):
+            warnings.append(
+                f"You corrected images that are not in this set: {', '.join(absent[:8])} ({len(absent)} in all)."
+            )
         known = self.table["name"].map(dict(self.corrections.known_times)).dropna()
         if known.nunique() > 2 and (rho := known.rank().corr(self.table["rank"][known.index].rank())) < 0.8:
             warnings.append(f"The known times contradict this order (rho {rho:.2f}), so do not trust the other times.")
@@ -163,10 +167,18 @@ class Ordering:
             known_times=_without(self.corrections.known_times, name) | ({} if time is None else {name: time})
         )
 
+    def new_names(self, previous: "Ordering") -> dict[str, str]:
+        """What an earlier ordering's images are called here. They are known by their exact brightness."""
+        ours, theirs = (one.fitted.drop_duplicates("brightness", keep=False) for one in (self, previous))
+        both = theirs.merge(ours, on="brightness", suffixes=("_before", ""))
+        # Among many images, a few are equally bright by chance.
+        return dict(zip(both["name_before"], both["name"])) if len(both) > min(len(self), len(previous)) / 2 else {}
+
     def following(self, previous: "Ordering") -> "Ordering":
         """This fit with an earlier one's corrections, direction, handedness and orientation."""
-        fitted = self.fitted.copy()
-        both = fitted.merge(previous.fitted, on="name", suffixes=("", "_before"))
+        fitted, names = self.fitted.copy(), self.new_names(previous)
+        before = previous.fitted.assign(name=[names.get(name, name) for name in previous.fitted["name"]])
+        both = fitted.merge(before, on="name", suffixes=("", "_before"))
         if len(both) > 1:
             if rank_agreement(both["rank"].to_numpy(), both["rank_before"].to_numpy()) < 0:
                 fitted[["rank", "pca_rank"]] = len(fitted) - 1 - fitted[["rank", "pca_rank"]]
@@ -176,7 +188,7 @@ class Ordering:
             common = np.exp(1j * np.radians(both["angle_deg_before"] - sign * both["angle_deg"])).sum()
             fitted["angle_deg"] = (sign * fitted["angle_deg"] + np.degrees(np.angle(common))) % 360
             fitted["mirrored"] ^= bool(flip)
-        return replace(self, fitted=fitted, corrections=previous.corrections)
+        return replace(self, fitted=fitted, corrections=previous.corrections.renamed(names))
 
     def _with(self, **changes: Any) -> "Ordering":
         return replace(self, corrections=replace(self.corrections, **changes))

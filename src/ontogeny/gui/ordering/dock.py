@@ -11,8 +11,8 @@ from ontogeny.gui.ordering.fix_page import FixPage
 from ontogeny.gui.ordering.session import OrderSession
 from ontogeny.gui.ordering.use_page import UsePage
 from ontogeny.gui.runner import in_background
+from ontogeny.gui.source import Source, same_images
 from ontogeny.gui.widgets import heading, menu_button, note, row
-from ontogeny.history import History
 from ontogeny.io.image_link import ImageLink
 from ontogeny.io.project import Project
 from ontogeny.ordering.result import Ordering
@@ -27,7 +27,9 @@ class OrderDock(JobDock):
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__(OrderSession.of(napari_viewer), "N", ("order_channels", "mirror"))
-        self.verdict, self.details = heading(""), note()
+        self.verdict, self.details, self.warnings = heading(""), note(), note()
+        self.warnings.setStyleSheet(f"border-left: 3px solid {VERDICT_COLORS['uncertain']}; padding-left: 4px;")
+        self.warnings.hide()
         timelines = {
             "An earlier project or a live movie…": lambda: self.place(dialogs.open_file(self, "Timeline")),
             "A results folder…": lambda: self.place(dialogs.open_folder(self, "Timeline")),
@@ -42,13 +44,14 @@ class OrderDock(JobDock):
             row(self.run_button, onto, stretch=0),
             self.verdict,
             self.details,
+            self.warnings,
             self.form.more,
         )
         self.add_page("Fix", self.fix_page)
         self.add_page("Use", self.use_page)
         self.session.changed.connect(self._show_verdict)
-        if self.session.project is not None:
-            self._show_verdict()
+        self.picker.changed.connect(self._show_verdict)
+        self._show_verdict()
 
     async def run(self) -> None:
         await self._order(None)
@@ -74,17 +77,35 @@ class OrderDock(JobDock):
 
         ordering = await in_background(work)
         link = await in_background(lambda _: ImageLink.to(source.stack))
-        sheet, fixes = (before.table, before.fixes) if before else (None, History())
-        await self.session.adopt(Project(ordering, link, None, sheet, fixes), source, continued=bool(before))
+        project = Project(ordering, link)
+        if previous is not None and before is not None:
+            names = ordering.new_names(previous)
+            project.fixes = before.fixes.map(lambda step: (step[0].renamed(names), step[1].renamed(names)))
+            if before.table is not None:
+                rows = before.table.set_axis([names.get(name, name) for name in previous.table["name"]])
+                project.table = rows[~rows.index.duplicated()].reindex(ordering.table["name"]).reset_index(drop=True)
+        elif self._is_current(source):
+            project.table = self.session.current().table
+        await self.session.adopt(project, source, continued=bool(before))
         await open_companion(self.viewer, INSPECT)
 
     async def project_opened(self) -> None:
         await open_companion(self.viewer, INSPECT)
 
+    def _is_current(self, source: Source) -> bool:
+        return self.session.source is not None and same_images(source, self.session.source)
+
     def _show_verdict(self) -> None:
+        if self.session.project is None:
+            return
         ordering = self.session.ordering
         label, reason, advice = ordering.verdict
         agreements, warnings = check_against(ordering, self.session.current().table)
         agreed = [f"Agreement with '{name}': rho {rho:.3f}." for name, rho in agreements.items()]
         self.verdict.setText(f'<b style="color: {VERDICT_COLORS[label]}">{label.replace("-", " ").capitalize()}</b>')
-        self.details.setText("\n".join([f"{reason} {advice}", *agreed, *ordering.warnings, *warnings]))
+        self.details.setText("\n".join([f"{reason} {advice}", *agreed]))
+        self.warnings.setText("\n".join([*warnings, *ordering.warnings]))
+        # A verdict must not stand under other images than its own.
+        own = self.session.source is None or not self.picker.layers or self.picker.shows(self.session.source)
+        for text in (self.verdict, self.details, self.warnings):
+            text.setVisible(own and bool(text.text()))

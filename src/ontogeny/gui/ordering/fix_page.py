@@ -38,7 +38,7 @@ class FixPage(QWidget):
                 dock.action(
                     "Choose the top…", "Then click the side of the ordered image that should be up.", self._choose_top
                 ),
-                whole("Turn all", "By the angle below.", lambda ordering: ordering.turn_all(self.degrees.value())),
+                whole("Turn all by 90°", "Counter-clockwise.", lambda ordering: ordering.turn_all(90)),
             ),
             heading("This image"),
             self.about,

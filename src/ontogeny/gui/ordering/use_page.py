@@ -24,6 +24,8 @@ from ontogeny.progress import Progress
 if TYPE_CHECKING:
     from ontogeny.gui.ordering.dock import OrderDock
 
+VIEWS = {"ordered images": registered_stack, "average": average_stack, "variability": variability_stack}
+
 
 class UsePage(QWidget):
     def __init__(self, dock: "OrderDock") -> None:
@@ -47,6 +49,11 @@ class UsePage(QWidget):
             grid(
                 action("Heat map: rim", "Intensity around the rim, by time.", lambda: self._profile(None)),
                 action("Heat map: line…", "Intensity along a line that you draw on the ordered images.", self._line),
+                action(
+                    "Profiles: rim",
+                    "Mean and spread around the rim, in four stages.",
+                    partial(self._profile, None, True),
+                ),
                 action("Variability", "The standard deviation around the average trajectory.", self._variability),
                 action(
                     "Apply to layer…",
@@ -58,9 +65,8 @@ class UsePage(QWidget):
             grid(
                 action("All results…", "Stacks, table, report and project, in one folder.", dock.export_results),
                 action("Report…", "One page: contact sheet, diagnostics and settings.", self._report),
-                action("Ordered movie…", "", lambda: self._movie("ordered", registered_stack)),
-                action("Average movie…", "", lambda: self._movie("average", average_stack)),
-                action("Variability movie…", "", lambda: self._movie("variability", variability_stack)),
+                action("Montage", "The registered images in order, as a figure.", self._montage),
+                action("Movie…", "Of the ordered images, their average or their variability.", self._movie),
             ),
             into=self,
         )
@@ -85,17 +91,19 @@ class UsePage(QWidget):
             self.session, self.session.flat_images(), "add_line", "Drag a line across the ordered image.", self._profile
         )
 
-    async def _profile(self, line: np.ndarray | None) -> None:
+    async def _profile(self, line: np.ndarray | None, by_stage: bool = False) -> None:
         ordering, stack = self.session.ordering, self.session.images().stack
         label = "degrees around the rim, from the bottom" if line is None else f"distance along the line ({stack.unit})"
 
         def work(progress: Progress) -> tuple[Any, Any]:
-            from ontogeny.figures.ordering import heat_map
+            from ontogeny.figures.ordering import heat_map, stage_profiles
 
             table = ontogeny.measure_profiles(stack, ordering, line=line, progress=progress)
+            if by_stage:
+                return stage_profiles(table, position_label=label), table
             return heat_map(table, smoothing=ordering.settings.smoothing, position_label=label), table
 
-        await show_figure(self.dock, "heat map", work)
+        await show_figure(self.dock, "profiles" if by_stage else "heat map", work)
 
     async def _variability(self) -> None:
         await self.session.show_derived("variability", self.session.images().stack, variability_stack, 2)
@@ -138,15 +146,28 @@ class UsePage(QWidget):
 
         await self.dock.export("Save the report", "report.pdf", FIGURES, write)
 
-    async def _movie(self, name: str, view: Any) -> None:
-        ordering = self.session.ordering
-        stack, rows = view(self.session.images().stack, ordering), ordering.table.iloc[ordering.order]
+    async def _montage(self) -> None:
+        ordering, stack = self.session.ordering, self.session.images().stack
+
+        def work(_: Progress) -> tuple[Any, Any]:
+            from ontogeny.figures.ordering import contact_sheet
+
+            return contact_sheet(stack, ordering, most=60, columns=10), ordering.table
+
+        await show_figure(self.dock, "montage", work)
+
+    async def _movie(self) -> None:
+        ordering, images = self.session.ordering, self.session.images().stack
+        if (answer := dialogs.choose(self, "A movie of the:", list(VIEWS))) is None:
+            return
+        name = list(VIEWS)[answer]
+        stack, rows = VIEWS[name](images, ordering), ordering.table.iloc[ordering.order]
         captions = (
             [f"time {time:.3g}" for time in rows["time"]] if "time" in rows else [f"rank {r}" for r in rows["rank"]]
         )
         await self.dock.export(
             "Save the movie",
-            f"{name}.mp4",
+            f"{name.split()[0]}.mp4",
             MOVIES,
             lambda path, progress: ontogeny.write_movie(
                 ontogeny.movie_frames(stack, captions=captions, progress=progress), path, overwrite=True

@@ -96,13 +96,19 @@ class ExportPage(QWidget):
                 track = int(lineage.cells["track_id"][strip[1]])
                 figure = figures.film_strip(strip[0], every, track, diameter=lineage.diameter)
                 return figure, every[every["track_id"] == track]
-            return {
-                "tree": lambda: (figures.tree(lineage, color_by=column, clones=clones, cells=cells), cells),
-                "growth": lambda: (figures.growth_curves(tracks), growth_table(tracks)),
-                "cycle times": lambda: (figures.cycle_times(cells), cells),
-                "traces": lambda: (figures.traces(tracks, column), tracks),
-                "tracks through time": lambda: (figures.tracks_through_time(tracks), tracks),
-            }[name]()
+            if name == "growth":
+                return figures.growth_curves(tracks), growth_table(tracks)
+            if name == "cycle times":
+                return figures.cycle_times(cells), cells
+            drawn = figures.largest_clones(cells)
+            if name == "tree":
+                figure = figures.tree(lineage, color_by=column, clones=drawn, cells=cells)
+            else:
+                few = tracks[tracks["lineage_id"].isin(drawn)]
+                figure = figures.traces(few, column) if name == "traces" else figures.tracks_through_time(few)
+            if len(drawn) < len(clones):
+                figure.axes[0].set_title(f"The {len(drawn)} largest of {len(clones)} clones")
+            return figure, cells if name == "tree" else tracks
 
         await show_figure(self.dock, name, draw)
 
@@ -133,4 +139,4 @@ class ExportPage(QWidget):
                     lineage, ontogeny.read_tracks(path), radius=SAME_CELL * lineage.diameter
                 )
             )
-            self.session.say(str(scores))
+            self.session.say(str(scores).replace(", ", "\n").capitalize())

@@ -1,5 +1,6 @@
 """The review queue: go to the next doubtful place, see why, and answer with one key."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,8 @@ from ontogeny.figures.review import review_strip
 from ontogeny.gui.runner import Runner, in_background
 from ontogeny.gui.widgets import as_pixmap, column, grid, heading, note
 from ontogeny.lineage.choices import MOST_CHOICES, Choice, choices_for
-from ontogeny.lineage.model import Lineage
+from ontogeny.lineage.edits import Edits
+from ontogeny.lineage.model import Change, Lineage
 from ontogeny.stack import Stack
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ class ReviewPage(QWidget):
         self.dock, self.session = dock, dock.session
         self.entry: Any = None
         self.choices: list[Choice] = []
+        self._answered: list[tuple[Change, Any]] = []  # each answer's undo step, and its question
         self._skipped: set[int] = set()
         self._limits: tuple[Stack | None, np.ndarray] = (None, np.empty(0))  # of the last movie shown
         self._painter = Runner()
@@ -53,6 +56,9 @@ class ReviewPage(QWidget):
         self.entry = None
         self._offer([])
         self._count_soon.start()
+        undone = self.session.lineage.history.undone
+        if self._answered and undone and undone[-1] is self._answered[-1][0]:
+            self._ask(self._answered.pop()[1])
 
     def _count(self) -> None:
         if self.session.project is not None and self.isVisible():
@@ -77,7 +83,10 @@ class ReviewPage(QWidget):
             self._offer([])
             self.session.say("Nothing is left to review.")
             return
-        self.entry, lineage = queue.iloc[0], self.session.lineage
+        self._ask(queue.iloc[0])
+
+    def _ask(self, entry: Any) -> None:
+        self.entry, lineage = entry, self.session.lineage
         row = int(self.entry["cell_id"])
         self.session.canvas.reveal(row, zoom=True)
         self.session.select(row)
@@ -91,11 +100,15 @@ class ReviewPage(QWidget):
         if self.entry is None:
             raise InputError("Press Next first.")
         row = int(self.entry["cell_id"])
-        self.session.edit(lambda edits: edits.accept(row))
-        self.next()
+        self._answer(lambda edits: edits.accept(row))
 
     def pick(self, index: int) -> None:
-        self.session.edit(self.choices[index].apply)
+        self._answer(self.choices[index].apply)
+
+    def _answer(self, gesture: Callable[[Edits], object]) -> None:
+        question = self.entry
+        self.session.edit(gesture)
+        self._answered += [(step, question) for step in self.session.lineage.history.done[-1:]]
         self.next()
 
     def _offer(self, choices: list[Choice]) -> None:

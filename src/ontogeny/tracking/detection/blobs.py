@@ -129,7 +129,7 @@ def _segment(grid: Grid, habit: Habit) -> Blobs:
     share, gain, light = (size / cell_size) ** (1 if flat else 2 / 3), noise**GAMMA, light ** (1 / GAMMA) * noise
     appearance = from_moments(share * np.pi / 4, total(light) / size, np.sqrt(total(light**2) / size), moments)
     # The outline reaches further out the brighter a cell is. Its size is what lies above half of its core's level.
-    extent = total(body_weight(light, (total(light * depth**2) / total(depth**2))[cell]))
+    extent = total(body_weight(light, (total(light * weight) / mass)[cell]))
     radius = np.sqrt(extent / np.pi) if flat else np.cbrt(extent * grid.z_step * 0.75 / np.pi)
     half_width = 2.4 * total(depth) / size - 1  # an ellipse's mean depth gives its short axis
     contrast, bright = (total(contrast) / size).clip(1e-3) * gain, total(light) > ABOVE_NOISE * noise * size

@@ -9,6 +9,7 @@ from ontogeny.errors import InputError
 from ontogeny.tracking.detection.grid import local_maxima, shrink
 
 SMALLEST, PER_OCTAVE = 4.0, 4
+LARGEST = 0.2  # of the frame's shorter side; sizes are sought up to the next power of two
 RIM_FACTOR = 1.45  # a brightfield cell's whole width over that of its centre
 SURELY_BRIGHTFIELD, SURELY_GLOWING = 2.5, 8.0  # how far the brightest detail outdoes the darkest
 
@@ -53,7 +54,7 @@ def _commonest_size(planes: list[np.ndarray]) -> tuple[float, float]:
 def _blobs(plane: np.ndarray) -> np.ndarray:
     """Rows of (diameter, weight)."""
     found = [np.empty((0, 2))]
-    for octave in range(max(1, int(np.log2(min(plane.shape) / 4 / SMALLEST)))):
+    for octave in range(max(1, int(np.ceil(np.log2(LARGEST * min(plane.shape) / SMALLEST))))):
         small = shrink(plane, 2**octave)
         sigmas = SMALLEST / np.sqrt(8) * 2 ** (np.arange(-1, PER_OCTAVE + 1) / PER_OCTAVE)
         responses = np.array([_roundness(small, sigma) for sigma in sigmas])
