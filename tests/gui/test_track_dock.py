@@ -320,3 +320,23 @@ def test_undo_asks_the_question_again(viewer, dock):
     assert not dock.review.reason.text()
     press(dock, "Undo")
     assert dock.review.reason.text() == question != ""
+
+
+def test_edits_reach_layers_that_are_hidden(viewer, dock):
+    pick(viewer, 7, (50 + 3.5, 42))
+    for layer in viewer.layers:
+        layer.visible = False
+    press(dock, "Delete track")
+    assert dock.message.text() == "Delete a track: done."
+    assert len(viewer.layers["cells"].data) == 16 and not viewer.layers["cells"].visible
+
+
+def test_a_flat_movie_after_a_deep_one_shows_one_frame_at_a_time(viewer):
+    dock = open_dock(viewer, TRACK)
+    viewer.add_points(walkers(4).assign(z=[1, 3, 2] * 4)[list("tzyx")].to_numpy())
+    press(dock, "Run")
+    assert viewer.dims.thickness[1] > 0
+    viewer.layers.clear()
+    viewer.add_image(nuclei(walkers()))
+    press(dock, "Run")
+    assert not any(viewer.dims.thickness)

@@ -48,6 +48,19 @@ def remove_layers(viewer: Any, role: str) -> None:
         viewer.layers.remove(layer)
 
 
+def write_points(layer: Any, data: np.ndarray, **looks: Any) -> None:
+    """Replace a Points layer's data. It is shown meanwhile: napari does not slice a hidden one, and then fails."""
+    hidden = not layer.visible
+    if hidden:
+        layer.visible = True
+    layer.selected_data = set()
+    layer.data = data
+    for name, value in looks.items() if len(data) else ():
+        setattr(layer, name, value)
+    if hidden:
+        layer.visible = False
+
+
 def image_options(source: Source, limits: np.ndarray | None = None) -> list[dict[str, Any]]:
     """The keyword arguments of each channel's Image layer."""
     stack = source.stack

@@ -6,7 +6,7 @@ import numpy as np
 from qtpy.QtCore import QTimer
 
 import ontogeny
-from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images
+from ontogeny.gui.layers import ROLE, current_frame, go_to, layers_with, remove_layers, show_images, write_points
 from ontogeny.gui.runner import at_once, breathe
 from ontogeny.gui.tracking.layer_data import LINEAGE, coordinates, placement_of, point_layer_data, track_layer_data
 from ontogeny.gui.tracking.tools import Tools
@@ -25,6 +25,7 @@ class Canvas:
         self.rows = np.empty(0, int)  # the cell behind each point
         self.following = 0  # while clicks follow a cell: 1 forwards, -1 backwards
         self._span, self.writing = (-np.inf, np.inf), False
+        self._thick = False  # whether we widened the slice that napari shows
         self._tools = Tools(self)
         self._tracks_soon = QTimer(session, singleShot=True, interval=150, timeout=self._update_tracks)
         self.viewer.dims.events.point.connect(self._slider_moved)
@@ -66,7 +67,7 @@ class Canvas:
             if self.points is None:
                 self._add_points(data, options)
             else:
-                self._write_points(data, options)
+                write_points(self.points, data, **options)
                 if self.points.mode == "select":  # a point that was dragged stays in hand
                     self.points.selected_data = set(np.flatnonzero(np.isin(self.rows, held_rows)).tolist())
         finally:
@@ -93,15 +94,10 @@ class Canvas:
 
     def clear(self) -> None:
         self.following = 0
+        if self._thick:  # it would fall on the time axis of a 2D movie
+            self._thick, self.viewer.dims.thickness = False, (0,) * self.viewer.dims.ndim
         for role in ("cells", "tracks", "selection", "tracked masks", "field"):
             remove_layers(self.viewer, role)
-
-    def _write_points(self, data: np.ndarray, options: dict[str, Any]) -> None:
-        layer = self.points
-        layer.selected_data = set()
-        layer.data = data
-        for name, value in options.items() if len(data) else ():
-            setattr(layer, name, value)
 
     @property
     def _point_placement(self) -> dict[str, Any]:
@@ -155,7 +151,7 @@ class Canvas:
         )
         if lineage.ndim == 3:  # show a cell in every slice that it reaches
             depth = lineage.diameter * self.placement["scale"][-1]
-            self.viewer.dims.thickness = (0,) * (self.viewer.dims.ndim - 3) + (depth, 0, 0)
+            self._thick, self.viewer.dims.thickness = True, (0,) * (self.viewer.dims.ndim - 3) + (depth, 0, 0)
         self._tools.attach(layer)
 
     def _update_tracks(self, adding: bool = False) -> None:
@@ -201,11 +197,8 @@ class Canvas:
         selection, track = np.array(self.session.selection, int), self.session.lineage.cells["track_id"]
         along = self.rows[track[self.rows] == track[selection[-1]]] if len(selection) else selection
         rows = np.r_[selection[:-1], along]
-        layer.data = coordinates(self.session.lineage, rows)
-        if len(rows):
-            layer.border_color = np.where(
-                np.arange(len(rows))[:, None] < len(selection) - 1, [1, 1, 1, 0.7], [1, 0.6, 0, 1]
-            )
+        border = np.where(np.arange(len(rows))[:, None] < len(selection) - 1, [1, 1, 1, 0.7], [1, 0.6, 0, 1])
+        write_points(layer, coordinates(self.session.lineage, rows), border_color=border)
 
     def reveal(self, row: int, zoom: bool = False) -> None:
         """Go to a cell's frame and slice, and centre it."""

@@ -8,7 +8,7 @@ import pandas as pd
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QWidget
 
-from ontogeny.gui.layers import ROLE, current_frame, layers_with, remove_layers
+from ontogeny.gui.layers import ROLE, current_frame, layers_with, remove_layers, write_points
 from ontogeny.gui.runner import Runner, in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import column, grid, note
@@ -86,7 +86,7 @@ class Preview(QWidget):
         """Clicks on one movie mean nothing on the next. Layers cannot be removed while one is being added."""
         for name, _ in EXAMPLES.values():
             for layer in layers_with(self.viewer, name):
-                layer.data = layer.data[:0]
+                write_points(layer, layer.data[:0])
 
     def _ask(self, *_: object) -> None:
         self._soon.start()
@@ -139,7 +139,7 @@ class Preview(QWidget):
                 ndim=data.shape[1], name="preview", metadata={ROLE: "preview"}, **style, **source.placement
             )
         layer = layers_with(self.viewer, "preview")[0]
-        layer.data, layer.size = data, chosen.diameter
+        write_points(layer, data, size=chosen.diameter)
         self.viewer.layers.selection.active = active
         self.found.setText(f"{len(cells)} cell" + "s" * (len(cells) != 1))
         self.dock.form.show_chosen(chosen)
