@@ -63,6 +63,8 @@ def tree(
         axes.legend(
             [Line2D([], [], color=color) for color in key.values()],
             key,
+            title=color_by.replace("_", " "),
+            title_fontsize=7,
             fontsize=7,
             loc="upper left",
             bbox_to_anchor=(1, 1),

@@ -10,7 +10,8 @@ from ontogeny.gui.widgets import column, row
 from ontogeny.settings import Option
 from ontogeny.stack import Stack
 
-FIELDS = {"X": ("Pixel", "µm"), "Z": ("Slice", "µm"), "T": ("Frame", "min")}
+FIELDS = {"X": ("Pixel", "µm"), "Z": ("Z", "µm"), "T": ("Step", "min")}
+TIP = "Pixel size, and the steps between slices and frames, in place of the file's. The next Run uses them."
 STEP = Option("", float, low=1e-9)
 
 
@@ -18,9 +19,9 @@ class CalibrationRow(QWidget):
     changed = Signal()
 
     def __init__(self, timed: bool) -> None:
-        super().__init__(toolTip="Leave these empty to use the file's own. The next Run uses what you type.")
-        self.fields = {axis: QLineEdit(placeholderText=unit) for axis, (_, unit) in FIELDS.items()}
-        self._parts = {axis: row(FIELDS[axis][0], field, stretch=1) for axis, field in self.fields.items()}
+        super().__init__(toolTip=TIP)
+        self.fields = {axis: QLineEdit(placeholderText="auto") for axis in FIELDS}
+        self._parts = {axis: row(", ".join(FIELDS[axis]), field, stretch=1) for axis, field in self.fields.items()}
         column(row(*self._parts.values()), into=self).layout().setContentsMargins(0, 0, 0, 0)
         self._parts["Z"].hide()
         self._parts["T"].setVisible(timed)

@@ -75,7 +75,7 @@ class _Model(QAbstractListModel):
     def data(self, index: QModelIndex, role: int) -> Any:
         row = self.rows[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            return f"{row['rank']}: {'image ' * row['name'].isdigit()}{row['name'].rsplit('.', 1)[0]}"
+            return f"{row['rank']}: {'#' * row['name'].isdigit()}{row['name'].rsplit('.', 1)[0]}"
         if role == Qt.ItemDataRole.ToolTipRole:
             return html.escape(f"{row['name']}: rank {row['rank_low']} to {row['rank_high']} {self._mark(row)}")
         return self._picture(row) if role == Qt.ItemDataRole.DecorationRole else None
