@@ -9,7 +9,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QWidget
 
 from ontogeny.gui.layers import ROLE, current_frame, layers_with, remove_layers, write_points
-from ontogeny.gui.runner import Runner, in_background
+from ontogeny.gui.runner import Runner, breathe, in_background
 from ontogeny.gui.source import Source
 from ontogeny.gui.widgets import column, grid, note
 from ontogeny.tracking.settings import TrackSettings
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ontogeny.gui.tracking.dock import TrackDock
 
 EXAMPLES = {1: ("example cells", "lime"), 0: ("example non-cells", "red")}
+RINGS = {"face_color": "transparent", "border_color": "yellow", "border_width": 0.08, "projection_mode": "all"}
 
 
 class Preview(QWidget):
@@ -119,32 +120,26 @@ class Preview(QWidget):
         if self._previewer[0] != asked:
             self._previewer = asked, await in_background(prepare)
         cells, chosen = await in_background(lambda _: self._previewer[1](t))
-        if self.switch.isChecked():
-            self._show(source, cells, chosen)
-
-    def _show(self, source: Source, cells: np.ndarray, chosen: TrackSettings) -> None:
-        active, data = (
-            self.viewer.layers.selection.active,
-            np.c_[cells["t"], cells["position"][:, 1 - len(source.scale) :]],
-        )
+        if not self.switch.isChecked():
+            return
+        data = np.c_[cells["t"], cells["position"][:, 1 - len(source.scale) :]]
         if [layer.ndim for layer in layers_with(self.viewer, "preview")] != [data.shape[1]]:
-            remove_layers(self.viewer, "preview")
-            style = {
-                "face_color": "transparent",
-                "border_color": "yellow",
-                "border_width": 0.08,
-                "projection_mode": "all",
-            }
-            self.viewer.add_points(
-                ndim=data.shape[1], name="preview", metadata={ROLE: "preview"}, **style, **source.placement
-            )
-        layer = layers_with(self.viewer, "preview")[0]
-        write_points(layer, data, size=chosen.diameter)
-        self.viewer.layers.selection.active = active
+            self._add_rings(source)
+            await breathe()
+        for layer in layers_with(self.viewer, "preview"):
+            write_points(layer, data, size=chosen.diameter)
         self.found.setText(f"{len(cells)} cell" + "s" * (len(cells) != 1))
         self.dock.form.show_chosen(chosen)
         if self.dock.message.text() == self._complaint:
             self.dock.session.say("")
+
+    def _add_rings(self, source: Source) -> None:
+        active = self.viewer.layers.selection.active
+        remove_layers(self.viewer, "preview")
+        self.viewer.add_points(
+            ndim=len(source.scale), name="preview", metadata={ROLE: "preview"}, **RINGS, **source.placement
+        )
+        self.viewer.layers.selection.active = active if active in self.viewer.layers else None
 
     def _complain(self, message: str) -> None:
         self._complaint = message
