@@ -151,3 +151,14 @@ def test_cancel_stops_a_project_from_opening(viewer, tmp_path, answer):
     choose(dock.project_bar.menu, "Open")
     press(dock, "Cancel")
     assert "Cancelled" in dock.message.text() and dock.session.project is None and not viewer.layers
+
+
+def test_cancel_does_not_wait_for_work_that_is_stuck(held_run):
+    dock, go = held_run
+    before = dock.session.lineage
+    press(dock, "Cancel")
+    assert "Cancelled" in dock.message.text() and not go.is_set()
+    dock.session.step_history(-1)
+    go.set()
+    finish(dock)
+    assert dock.session.lineage is before and len(before) == 24

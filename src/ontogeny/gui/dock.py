@@ -85,12 +85,12 @@ class JobDock(QWidget):
         def write(progress: Progress) -> None:
             ontogeny.write_results(project, folder, images=movie, masks=masks, overwrite=True, progress=progress)
 
-        await in_background(write)
+        await in_background(write, writes=True)
         self.session.say(f"Wrote the results to {folder}.")
 
     async def export(self, title: str, name: str, kinds: str, write: Callable[[Path, Progress], object]) -> None:
         if path := dialogs.save_file(self, title, name, kinds):
-            await in_background(lambda progress: write(path, progress))
+            await in_background(lambda progress: write(path, progress), writes=True)
             self.session.say(f"Wrote {path.name}.")
 
     def _offer_channels(self) -> None:

@@ -10,7 +10,8 @@ import threading
 import types
 from collections.abc import Callable, Coroutine, Generator
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
@@ -19,16 +20,24 @@ from ontogeny.progress import Progress, silent
 
 POLL_MS = 15
 POLLS_PER_REPORT = 12  # each report repaints the window, which takes time from the work where there is no GPU
-LAST_WAIT = 30  # seconds for which a file that is being written may delay the program's exit
+LAST_WAIT = 30  # seconds for which work that is under way may delay the program's exit
 
 Result = TypeVar("Result")
 Job = Coroutine[Any, Any, object]
 
 
+class Work(NamedTuple):
+    do: Callable[[Progress], Any]
+    writes: bool
+
+
 @types.coroutine
-def in_background(work: Callable[[Progress], Result]) -> Generator[Any, Any, Result]:
-    """Await this for the result of `work`, which must not touch Qt or napari."""
-    done: Future[Result] = yield work
+def in_background(work: Callable[[Progress], Result], *, writes: bool = False) -> Generator[Any, Any, Result]:
+    """Await this for the result of `work`, which must not touch Qt or napari.
+
+    Cancel leaves the work behind at once; but if it `writes` files, Cancel waits for it to stop or finish.
+    """
+    done: Future[Result] = yield Work(work, writes)
     return done.result()
 
 
@@ -47,7 +56,7 @@ def at_once(job: Job) -> None:
     try:
         while True:
             work = job.send(done)
-            done = work and _settle(Future(), work, silent)
+            done = work and _settle(Future(), work.do, silent)
     except StopIteration:
         return
 
@@ -84,6 +93,7 @@ class Runner(QObject):
         self._job: Job | None = None
         self._awaited: Future[Any] | None = None
         self._thread: threading.Thread | None = None
+        self._writes = False
         self._stop, self._state = threading.Event(), ("", 0, 0)
         self._polls, self._committed = itertools.count(), False
         self._timer = QTimer(self, singleShot=True, interval=POLL_MS, timeout=self._poll)
@@ -98,7 +108,7 @@ class Runner(QObject):
         if self.busy:
             job.close()
             raise InputError("Something is still running. Wait for it, or press Cancel.")
-        self._stop.clear()
+        self._stop = threading.Event()  # a new one, as work that was left behind still reads the old
         self._polls, self._committed = itertools.count(), False
         self._state, self._awaited = ("Working", 0, 0), None
         self._resume(job)
@@ -119,7 +129,9 @@ class Runner(QObject):
             return
         self._awaited = work and Future()
         if work is not None:
-            self._thread = threading.Thread(target=_settle, args=(self._awaited, work, self._report), daemon=True)
+            report = partial(self._report, threading.Event() if self._committed else self._stop)
+            self._thread = threading.Thread(target=_settle, args=(self._awaited, work.do, report), daemon=True)
+            self._writes = work.writes
             self._thread.start()
         self._set_job(job)
         if work is None and not self._committed:
@@ -138,12 +150,15 @@ class Runner(QObject):
         if self._thread is not None:
             self._thread.join(LAST_WAIT)
 
-    def _report(self, stage: str, done: int, total: int) -> None:
-        if self._stop.is_set() and not self._committed:
+    def _report(self, stop: threading.Event, stage: str, done: int, total: int) -> None:
+        if stop.is_set():
             raise Cancelled
         self._state = (stage, done, total)
 
     def _poll(self) -> None:
+        if self._stop.is_set() and not self._committed and not self._writes:
+            self._awaited = Future()
+            self._awaited.set_exception(Cancelled())
         if self._awaited is not None and not self._awaited.done():
             if next(self._polls) % POLLS_PER_REPORT == 0:
                 self.progressed.emit(*self._state)

@@ -149,7 +149,7 @@ class Session(QObject):
     async def save(self, path: Path) -> None:
         project, edits, work = self.snapshot(), self.autosaver.edits, self.autosaver.path
         self.say(f"Saving {path.name}…")
-        await in_background(lambda _: save_project(project, path, overwrite=True))
+        await in_background(lambda _: save_project(project, path, overwrite=True), writes=True)
         if self.autosaver.path == work:  # no other project was opened meanwhile
             self.path = path
             if self.autosaver.edits == edits:
