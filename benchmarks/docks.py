@@ -61,6 +61,8 @@ def ordering(dock, folder):
     line("scroll the sheet, slowest step", max(seconds(shown(partial(scroll, at))) for at in range(0, 3000, 150)))
     watch("diagnostics", partial(inspector.tabs.setCurrentIndex, 1))
     job(dock, "heat map", "Heat map: rim")
+    job(dock, "stage profiles", "Profiles: rim")
+    job(dock, "montage", "Montage")
     job(dock, "variability", "Variability")
     (folder / "results").mkdir()
     job(dock, "all results", "All results…", open_folder=folder / "results")

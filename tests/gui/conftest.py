@@ -1,11 +1,14 @@
 import os
+import threading
 
 import napari
 import pytest
+from named import nuclei, walkers
 from qtpy.QtWidgets import QApplication
 
 from ontogeny.gui import dialogs
 from ontogeny.gui.session import Session
+from ontogeny.stack import LazyFrames
 
 
 @pytest.fixture
@@ -22,6 +25,18 @@ def viewer(qtbot, request, caplog):
     viewer.close()
     QApplication.processEvents()
     assert [record for record in caplog.get_records("call") if record.name == "ontogeny"] == []
+
+
+@pytest.fixture
+def go(viewer):
+    """Adds a movie that background work cannot read until this event is set."""
+    movie, event = nuclei(walkers()), threading.Event()
+
+    def read(t):
+        return movie[t] if threading.current_thread() is threading.main_thread() or event.wait(20) else None
+
+    viewer.add_image(LazyFrames(read, movie.shape, movie.dtype), contrast_limits=(0, 150))
+    return event
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import threading
 
 import pytest
 from hands import choose, finish, press, wait_for
@@ -14,7 +13,6 @@ from ontogeny.gui.launch import TRACK, open_dock
 from ontogeny.gui.tracking import canvas
 from ontogeny.gui.tracking.layer_data import coordinates
 from ontogeny.io.autosave import recoverable
-from ontogeny.stack import LazyFrames
 
 IN_A_WINDOW = """
 import time, napari
@@ -38,14 +36,8 @@ def run_script(ending):
 
 
 @pytest.fixture
-def held_run(viewer):
+def held_run(viewer, go):
     """A dock with a result, whose second run waits until `go` is set."""
-    movie, go = nuclei(walkers()), threading.Event()
-
-    def read(t):
-        return movie[t] if threading.current_thread() is threading.main_thread() or go.wait(20) else None
-
-    viewer.add_image(LazyFrames(read, movie.shape, movie.dtype), contrast_limits=(0, 150))
     dock = open_dock(viewer, TRACK)
     go.set()
     press(dock, "Run")

@@ -1,5 +1,4 @@
 import shutil
-import threading
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,6 @@ from ontogeny.gui.figure_window import FigureWindow
 from ontogeny.gui.launch import TRACK, TREE, open_dock
 from ontogeny.gui.tracking import canvas
 from ontogeny.io.autosave import recoverable
-from ontogeny.stack import LazyFrames
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -228,13 +226,7 @@ def test_every_export_works_from_memory(viewer, dock, tmp_path, answer):
     assert "link errors 0" in dock.message.text()
 
 
-def test_cancel_a_second_press_and_a_layer_removed_during_a_run(viewer):
-    movie, go = nuclei(walkers()), threading.Event()
-
-    def slow(t):
-        return movie[t] if threading.current_thread() is threading.main_thread() or go.wait(20) else None
-
-    viewer.add_image(LazyFrames(slow, movie.shape, movie.dtype), contrast_limits=(0, 150))
+def test_cancel_a_second_press_and_a_layer_removed_during_a_run(viewer, go):
     dock = open_dock(viewer, TRACK)
     dock.run_button.click()
     assert not dock.run_button.isEnabled() and dock.bar.isVisible()
@@ -340,3 +332,11 @@ def test_a_flat_movie_after_a_deep_one_shows_one_frame_at_a_time(viewer):
     viewer.add_image(nuclei(walkers()))
     press(dock, "Run")
     assert not any(viewer.dims.thickness)
+
+
+def test_the_counts_do_not_stand_under_another_movie(viewer, dock):
+    assert dock.summary.isVisible()
+    viewer.add_image(nuclei(walkers(3)))
+    assert not dock.summary.isVisible()
+    press(dock, "Run")
+    assert dock.summary.isVisible() and "Detections: 9" in dock.summary.text()

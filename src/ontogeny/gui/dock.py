@@ -74,6 +74,12 @@ class JobDock(QWidget):
             self, "Is this the data that you corrected? Yes keeps the corrections."
         )
 
+    def shows_result(self) -> bool:
+        """Whether the picked images are the project's. A result's summary must not stand under others."""
+        source = self.session.source
+        own = source is None or source.labels or not self.picker.layers or self.picker.shows(source)
+        return self.session.project is not None and own
+
     async def export_results(self) -> None:
         project, movie, masks = self.session.snapshot(), self.session.movie, self.session.masks
         folder = dialogs.open_folder(self, "Choose a folder for the results")

@@ -55,7 +55,7 @@ class Session(QObject):
         widget.destroyed.connect(lambda: event.disconnect(callback))
 
     def say(self, message: str, refusal: bool = False) -> None:
-        self.viewer.status = message
+        self.viewer.status = message.replace("\n", "; ")
         self.said.emit(message, refusal)
 
     def refuse(self, message: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ontogeny.errors import EditError
 from ontogeny.lineage.cells import DELETED, FATES, PRESENT, UNUSED, descendants, new_cells, successors
-from ontogeny.lineage.model import Lineage, copy_cells
+from ontogeny.lineage.model import SAME_DETECTION, Lineage, copy_cells
 
 CUT_REACH = 7  # frames on either side
 
@@ -186,7 +186,7 @@ class Edits:
     def follow(self, row: int, t: int, position: Position) -> int:
         """Say that the cell is at `position` in frame `t`, earlier or later. Adds a detection if none is there."""
         with self.gesture("Follow a cell", row):
-            found = self.lineage.cell_at(t, self._checked(position), 0.45 * self.lineage.diameter)
+            found = self.lineage.cell_at(t, self._checked(position), SAME_DETECTION * self.lineage.diameter)
             found = self.add(t, position) if found is None else found
             earlier, later = (row, found) if t > self._cells["t"][row] else (found, row)
             if self._cells["parent"][later] == earlier:  # following through a division keeps the sister

@@ -15,6 +15,7 @@ from ontogeny.settings import Settings
 from ontogeny.stack import Stack
 
 SAME_CELL = 0.6  # diameters within which a position is taken to be a cell's
+SAME_DETECTION = 0.45  # the same, where taking a neighbour for it would change a link
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ontogeny.lineage.cells import DELETED, PRESENT, UNUSED
-from ontogeny.lineage.model import Lineage, copy_cells
+from ontogeny.lineage.model import SAME_DETECTION, Lineage, copy_cells
 
-SAME_CELL = 0.45  # diameters
 MEASURED = ("position", "radius", "score", "appearance", "label", "well")
 
 
@@ -56,7 +55,7 @@ def _match(lineage: Lineage, found: np.ndarray, candidates: np.ndarray, preferre
         return np.c_[cells["t"] * 10.0, cells["position"] * lineage.calibration.aspect / lineage.diameter]
 
     trees = cKDTree(laid_out(found)), cKDTree(laid_out(lineage.cells[candidates]))
-    pairs = trees[0].sparse_distance_matrix(trees[1], SAME_CELL, output_type="ndarray")
+    pairs = trees[0].sparse_distance_matrix(trees[1], SAME_DETECTION, output_type="ndarray")
     # The very same point as before is that cell, whatever lies near it.
     pairs = pairs[np.argsort(pairs["v"] + ~preferred[candidates[pairs["j"]]] * (pairs["v"] > 1e-9), kind="stable")]
     while len(pairs):

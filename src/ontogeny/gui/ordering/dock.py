@@ -11,7 +11,6 @@ from ontogeny.gui.ordering.fix_page import FixPage
 from ontogeny.gui.ordering.session import OrderSession
 from ontogeny.gui.ordering.use_page import UsePage
 from ontogeny.gui.runner import in_background
-from ontogeny.gui.source import Source, same_images
 from ontogeny.gui.widgets import heading, menu_button, note, row
 from ontogeny.io.image_link import ImageLink
 from ontogeny.io.project import Project
@@ -64,6 +63,7 @@ class OrderDock(JobDock):
         settings, source = self.form.settings().as_mapping(), self.picker.source_on_show()
         before = self.session.current() if timeline is None and self.continues(source) else None
         previous = self.session.ordering if before else None
+        sheet = self.session.current().table if self.session.source and self.shows_result() else None
 
         def work(progress: Progress) -> Ordering:
             from ontogeny.io.timelines import open_timeline
@@ -77,23 +77,18 @@ class OrderDock(JobDock):
 
         ordering = await in_background(work)
         link = await in_background(lambda _: ImageLink.to(source.stack))
-        project = Project(ordering, link)
+        project = Project(ordering, link, table=sheet)
         if previous is not None and before is not None:
             names = ordering.new_names(previous)
             project.fixes = before.fixes.map(lambda step: (step[0].renamed(names), step[1].renamed(names)))
             if before.table is not None:
                 rows = before.table.set_axis([names.get(name, name) for name in previous.table["name"]])
                 project.table = rows[~rows.index.duplicated()].reindex(ordering.table["name"]).reset_index(drop=True)
-        elif self._is_current(source):
-            project.table = self.session.current().table
         await self.session.adopt(project, source, continued=bool(before))
         await open_companion(self.viewer, INSPECT)
 
     async def project_opened(self) -> None:
         await open_companion(self.viewer, INSPECT)
-
-    def _is_current(self, source: Source) -> bool:
-        return self.session.source is not None and same_images(source, self.session.source)
 
     def _show_verdict(self) -> None:
         if self.session.project is None:
@@ -105,7 +100,5 @@ class OrderDock(JobDock):
         self.verdict.setText(f'<b style="color: {VERDICT_COLORS[label]}">{label.replace("-", " ").capitalize()}</b>')
         self.details.setText("\n".join([f"{reason} {advice}", *agreed]))
         self.warnings.setText("\n".join([*warnings, *ordering.warnings]))
-        # A verdict must not stand under other images than its own.
-        own = self.session.source is None or not self.picker.layers or self.picker.shows(self.session.source)
         for text in (self.verdict, self.details, self.warnings):
-            text.setVisible(own and bool(text.text()))
+            text.setVisible(self.shows_result() and bool(text.text()))

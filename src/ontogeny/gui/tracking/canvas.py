@@ -57,10 +57,11 @@ class Canvas:
 
     async def show(self) -> None:
         """Bring the layers up to date, and add any that are missing. Tracks follow a moment later."""
-        if self.points is None or self.points.ndim != self.session.lineage.ndim + 1:
+        missing = self.points is None or self.points.ndim != self.session.lineage.ndim + 1
+        if missing:
             await self._add_other_layers()
         # Nothing is awaited from here on: `rows` must match the layer, or an edit would hit other cells.
-        held_rows, self.rows = self.held, self._rows_in_view()
+        held_rows, drawn, self.rows = self.held, self.rows, self._rows_in_view()
         data, options = point_layer_data(self.session.lineage, self.rows)
         self.writing = True
         try:
@@ -72,7 +73,8 @@ class Canvas:
                     self.points.selected_data = set(np.flatnonzero(np.isin(self.rows, held_rows)).tolist())
         finally:
             self.writing = False
-        self._tracks_soon.start()
+        if not (missing and np.array_equal(drawn, self.rows)):  # or else the tracks were just drawn
+            self._tracks_soon.start()
         self.mark_selection()
 
     def _rows_in_view(self) -> np.ndarray:

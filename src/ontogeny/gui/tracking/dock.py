@@ -64,6 +64,7 @@ class TrackDock(JobDock):
         self.add_page("Review", self.review)
         self.add_page("Export", self.export_page)
         session.changed.connect(self._describe)
+        self.picker.changed.connect(self._show_summary)
         session.selected.connect(self._describe_selection)
         if session.project is not None:
             self._describe()
@@ -147,7 +148,11 @@ class TrackDock(JobDock):
         )
         for key, act in (("N", self.review.next), ("Q", self.review.accept)) if points is not None else ():
             points.bind_key(key, lambda _, act=act: self.session.attempt(act), overwrite=True)
+        self._show_summary()
         self._describe_selection()
+
+    def _show_summary(self) -> None:
+        self.summary.setVisible(self.shows_result())
 
     def _describe_selection(self) -> None:
         lineage, selection = self.session.lineage, self.session.selection
