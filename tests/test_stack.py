@@ -17,7 +17,12 @@ def test_a_frame_is_the_same_whatever_the_order_of_axes(axes):
 
 @pytest.mark.parametrize(
     ("shape", "axes"),
-    [((3, 5, 20, 20), "TZYX"), ((9, 2, 20, 20), "TCYX"), ((9, 20, 20, 3), "TYXC"), ((9, 20, 20), "TYX")],
+    [
+        ((3, 5, 20, 20), "TZYX"),
+        ((9, 2, 20, 20), "TCYX"),
+        ((9, 20, 20, 3), "TYXC"),
+        ((9, 20, 20), "TYX"),
+    ],
 )
 def test_axes_are_guessed_and_can_be_overridden(shape, axes):
     stack = as_stack(np.zeros(shape), "T")
@@ -26,7 +31,9 @@ def test_axes_are_guessed_and_can_be_overridden(shape, axes):
     assert as_stack(stack, "T", axes[::-1].lower()).axes == axes[::-1]
 
 
-@pytest.mark.parametrize("key", [1, -1, slice(1, 3), (slice(None), 0), (2, slice(1, 2), 0), Ellipsis, slice(0, 0)])
+@pytest.mark.parametrize(
+    "key", [1, -1, slice(1, 3), (slice(None), 0), (2, slice(1, 2), 0), Ellipsis, slice(0, 0)]
+)
 def test_lazy_frames_index_like_an_array(key):
     data = np.arange(48).reshape(4, 3, 4)
     assert np.array_equal(LazyFrames(data.__getitem__, data.shape, data.dtype)[key], data[key])

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from threadpoolctl import threadpool_limits
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -26,6 +28,7 @@ def use_one_thread() -> None:
     global THREADS
     THREADS = 1
     cv2.setNumThreads(1)
+    threadpool_limits(1, "blas")
 
 
 def steps(items: Sequence[Item], stage: str, progress: Progress) -> Iterator[Item]:
@@ -39,12 +42,16 @@ def steps(items: Sequence[Item], stage: str, progress: Progress) -> Iterator[Ite
 def in_threads(
     work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: Progress
 ) -> Iterator[Result]:
-    """Yield `work(item)` in order, on all cores. Only a few items are in flight, so large inputs stream."""
+    """Yield `work(item)` in order, on all cores.
+
+    Only a few items are in flight, so large inputs stream.
+    """
     if THREADS == 1:
         yield from map(work, steps(items, stage, progress))
         return
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
+    # Each thread has a core, so a matrix product must not start threads of its own.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(THREADS) as pool:
         for item in steps(items, stage, progress):
             pending.append(pool.submit(work, item))
             if len(pending) > THREADS + 1:

@@ -1,4 +1,7 @@
-"""How a setting is declared and checked. Widgets, flags and files all derive from these declarations."""
+"""How a setting is declared and checked.
+
+Widgets, flags and files all derive from these declarations.
+"""
 
 import difflib
 import math
@@ -26,12 +29,16 @@ class Option:
             return self._check_one(name, value)
         if isinstance(value, str):
             value = value.replace(",", " ").split()
-        return tuple(self._check_one(name, one) for one in (value if hasattr(value, "__iter__") else [value]))
+        return tuple(
+            self._check_one(name, one) for one in (value if hasattr(value, "__iter__") else [value])
+        )
 
     def _check_one(self, name: str, value: Any) -> Any:
         if self.choices:
             if str(value).strip().lower() not in self.choices:
-                raise InputError(f"The setting '{name}' must be one of {', '.join(self.choices)}, not {value!r}.")
+                raise InputError(
+                    f"The setting '{name}' must be one of {', '.join(self.choices)}, not {value!r}."
+                )
             return str(value).strip().lower()
         if self.kind is bool:
             if value not in (True, False):
@@ -41,9 +48,16 @@ class Option:
             number = float(value)
         except (TypeError, ValueError):
             number = math.nan
-        if not (math.isfinite(number) and self.low <= number <= self.high) or self.kind(number) != number:
+        if (
+            not (math.isfinite(number) and self.low <= number <= self.high)
+            or self.kind(number) != number
+        ):
             noun = "a whole number" if self.kind is int else "a number"
-            span = f"of at least {self.low:g}" if self.high == math.inf else f"from {self.low:g} to {self.high:g}"
+            span = (
+                f"of at least {self.low:g}"
+                if self.high == math.inf
+                else f"from {self.low:g} to {self.high:g}"
+            )
             raise InputError(f"The setting '{name}' must be {noun} {span}, not {value!r}.")
         return self.kind(number)
 
@@ -61,7 +75,9 @@ class Settings:
         for declared in fields(self):
             value = getattr(self, declared.name)
             if value is not None or declared.default is not None:
-                object.__setattr__(self, declared.name, declared.metadata["option"].check(declared.name, value))
+                object.__setattr__(
+                    self, declared.name, declared.metadata["option"].check(declared.name, value)
+                )
 
     @classmethod
     def options(cls) -> dict[str, Option]:
@@ -73,7 +89,11 @@ class Settings:
         named = {name.strip().lower().replace("-", "_"): value for name, value in values.items()}
         for name in sorted(named.keys() - cls.options().keys()):
             close = difflib.get_close_matches(name, cls.options(), n=1)
-            hint = f"Did you mean '{close[0]}'?" if close else f"The settings are: {', '.join(cls.options())}."
+            hint = (
+                f"Did you mean '{close[0]}'?"
+                if close
+                else f"The settings are: {', '.join(cls.options())}."
+            )
             raise InputError(f"There is no setting named '{name}'. {hint}")
         return cls(**named)
 
@@ -82,4 +102,6 @@ class Settings:
 
     def as_mapping(self) -> dict[str, Any]:
         """The settings that have a value."""
-        return {name: getattr(self, name) for name in self.options() if getattr(self, name) is not None}
+        return {
+            name: getattr(self, name) for name in self.options() if getattr(self, name) is not None
+        }

@@ -2,7 +2,9 @@ from named import lineage_of, tracked_walkers
 
 from ontogeny import Editor, choices_for, review_queue
 
-FRAME = [(t, y, x, track, 0) for t in range(40) for track, (y, x) in enumerate([(0, 0), (200, 200)], 10)]
+FRAME = [
+    (t, y, x, track, 0) for t in range(40) for track, (y, x) in enumerate([(0, 0), (200, 200)], 10)
+]
 
 
 def test_a_clean_lineage_has_nothing_to_review():
@@ -21,7 +23,10 @@ def test_a_broken_track_is_one_entry_and_one_choice_mends_it():
 
 def test_a_short_cycle_is_queued_until_its_clone_is_checked():
     spans = [(1, 0, 0, 5), (2, 1, 5, 40), (3, 1, 5, 7), (4, 3, 7, 40), (5, 3, 7, 40)]
-    lineage = lineage_of([(t, 100, 80 + 8 * track, track, m) for track, m, a, b in spans for t in range(a, b)] + FRAME)
+    lineage = lineage_of(
+        [(t, 100, 80 + 8 * track, track, m) for track, m, a, b in spans for t in range(a, b)]
+        + FRAME
+    )
     assert review_queue(lineage)[["kind", "t"]].to_numpy().tolist() == [["short cycle", 6]]
     Editor(lineage).check_clone(0)
     assert review_queue(lineage).empty

@@ -2,15 +2,24 @@ import numpy as np
 import pytest
 from named import family, lineage_of
 
-from ontogeny import Stack, cells_table, compare_lineages, growth_table, measure_intensities, tracks_table
+from ontogeny import (
+    Stack,
+    cells_table,
+    compare_lineages,
+    growth_table,
+    measure_intensities,
+    tracks_table,
+)
+from ontogeny.calibration import Calibration
 from ontogeny.lineage.layout import tree_layout
-from ontogeny.lineage.model import Calibration
 from ontogeny.lineage.tables import track_spans
 
 
 def test_one_division_gives_three_rows():
     cells = cells_table(family()).query("lineage_id == 1")
-    assert cells[["track_id", "parent_track_id", "sister_track_id", "generation", "fate"]].to_numpy().tolist() == [
+    assert cells[
+        ["track_id", "parent_track_id", "sister_track_id", "generation", "fate"]
+    ].to_numpy().tolist() == [
         [3, 0, 0, 0, "divided"],
         [8, 3, 20, 1, "movie ended"],
         [20, 3, 8, 1, "movie ended"],
@@ -20,10 +29,18 @@ def test_one_division_gives_three_rows():
 
 def test_uneven_timestamps_give_speed_and_cycle_time():
     calibration = Calibration((1, 0.5, 0.5), "µm", 1, "min", (0, 1, 2, 12, 13, 14, 15))
-    assert tracks_table(family(calibration)).query("track_id == 5")["speed"].tolist()[1:4] == [0.5, 0.5, 0.05]
+    assert tracks_table(family(calibration)).query("track_id == 5")["speed"].tolist()[1:4] == [
+        0.5,
+        0.5,
+        0.05,
+    ]
     spans = [(1, 0, 0, 1), (2, 1, 1, 4), (3, 1, 1, 7), (4, 2, 4, 7), (5, 2, 4, 7)]
-    cells = cells_table(lineage_of([(t, 0, 9 * n, n, m) for n, m, a, b in spans for t in range(a, b)], calibration))
-    assert cells.query("cycle_complete")[["track_id", "cycle_time"]].to_numpy().tolist() == [[2, 12]]
+    cells = cells_table(
+        lineage_of([(t, 0, 9 * n, n, m) for n, m, a, b in spans for t in range(a, b)], calibration)
+    )
+    assert cells.query("cycle_complete")[["track_id", "cycle_time"]].to_numpy().tolist() == [
+        [2, 12]
+    ]
 
 
 def test_intensities_less_background_also_in_a_gap_beside_a_division():
@@ -37,7 +54,15 @@ def test_intensities_less_background_also_in_a_gap_beside_a_division():
 
 
 def test_growth():
-    assert growth_table(tracks_table(family())).query("lineage_id == 1")["cells"].tolist() == [1, 1, 1, 2, 2, 2, 2]
+    assert growth_table(tracks_table(family())).query("lineage_id == 1")["cells"].tolist() == [
+        1,
+        1,
+        1,
+        2,
+        2,
+        2,
+        2,
+    ]
 
 
 def test_ten_generations_are_laid_out_without_overlap():

@@ -6,48 +6,57 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ontogeny.lineage.cells import PRESENT, UNUSED
+from ontogeny.lineage.cells import UNUSED, child_counts
 from ontogeny.lineage.edits import Edits
 from ontogeny.lineage.model import Lineage
 
 REACH = 2.5  # diameters
 LONGEST_GAP = 25  # frames
-MOST_CHOICES = 9
-FATE_TEXTS = (("died", "died"), ("left", "left the field"), ("lost", "cannot be followed"))
+FRAME_COST = 0.05  # a frame further away counts as this many diameters
+TRAIL_STEP = 0.8  # diameters between the faint detections of one cell
+TRAIL_GAP = 4  # frames
+# An answer of one kind always has the same key. Links and daughters take those before `FAINT`.
+KEYS = range(1, 10)
+FAINT = 5
+FIRST_FATE = 6
+NO_PAST = 8
+NO_CELL = 9
+FATE_TEXTS = {"died": "It died", "left": "It left the field", "lost": "It cannot be followed"}
 
 
 class Choice(NamedTuple):
     text: str
     other: int  # the cell that it concerns, to be pointed out
     apply: Callable[[Edits], object]
+    key: int = 0
 
 
 def choices_for(lineage: Lineage, row: int, kind: str) -> list[Choice]:
-    """Alternatives to the present links, for an entry of `review_queue`. Each is one undo step."""
-    cells = lineage.cells
-    children, parent = lineage.children(row).tolist(), int(cells["parent"][row])
-    choices = []
+    """List the alternatives to the present links, for an entry of `review_queue`.
+
+    Parameters
+    ----------
+    lineage : Lineage
+    row : int
+        The entry's `cell_id`.
+    kind : str
+        Its `kind`.
+
+    Returns
+    -------
+    list of Choice
+        Each has a `text`, and the number `key` that picks it in the dock.
+        Calling its `apply(editor)` is one undo step.
+    """
     if kind in ("division", "short cycle"):
-        for daughter in children:
-            name = f"Track {cells['track_id'][daughter]}"
-            choices.append(Choice(f"{name} is not her daughter", daughter, partial(Edits.unlink, row=daughter)))
-            choices.append(Choice(f"{name} is not a cell", daughter, partial(Edits.delete_track, row=daughter)))
-        for frames, word in ((1, "later"), (-1, "earlier")):
-            choices.append(
-                Choice(f"She divides a frame {word}", row, partial(Edits.move_division, mother=row, frames=frames))
-            )
-    elif kind == "end":
-        choices += [_link(lineage, row, other, other) for other in _near(lineage, row, 1, loose=True)[:3]]
-        choices += _carry_on(lineage, row, 1)
-        choices += [Choice(f"It {text}", row, partial(Edits.set_fate, row=row, fate=fate)) for fate, text in FATE_TEXTS]
+        choices = _about_a_division(lineage, row)
+    elif kind in ("end", "death"):
+        choices = _about_an_end(lineage, row)
     else:
-        others = _near(lineage, row, -1, loose=True)[:2] + _near(lineage, row, -1, loose=False)[:3]
-        choices += [_link(lineage, other, row, other) for other in dict.fromkeys(others) if other != parent][:4]
-        choices += _carry_on(lineage, row, -1) if parent < 0 else []
-        choices += [Choice("It comes from no earlier cell", row, partial(Edits.start_here, row=row))] * (parent >= 0)
-    choices = choices[: MOST_CHOICES - 1]
-    false = Choice("This track is not a cell", row, partial(Edits.delete_track, row=row))
-    choices.insert(0 if kind == "faint" else len(choices), false)
+        choices = _about_a_past(lineage, row)
+    choices = [one._replace(key=one.key or key) for key, one in enumerate(choices, 1)]
+    no_cell = Choice("This track is not a cell", row, partial(Edits.delete_track, row=row), NO_CELL)
+    choices.insert(0 if kind == "faint" else len(choices), no_cell)
     return [choice._replace(apply=partial(_answer, choice, row)) for choice in choices]
 
 
@@ -57,52 +66,94 @@ def _answer(choice: Choice, row: int, edits: Edits) -> None:
         edits.lineage.cells["reviewed"][row] = True
 
 
+def _about_a_division(lineage: Lineage, mother: int) -> list[Choice]:
+    choices = []
+    for daughter in lineage.children(mother).tolist()[:2]:
+        name = f"Track {lineage.cells['track_id'][daughter]}"
+        choices += [
+            Choice(f"{name} is not her daughter", daughter, partial(Edits.unlink, row=daughter)),
+            Choice(f"{name} is not a cell", daughter, partial(Edits.delete_track, row=daughter)),
+        ]
+    for frames, word, key in ((1, "later", FAINT), (-1, "earlier", FAINT + 1)):
+        move = partial(Edits.move_division, mother=mother, frames=frames)
+        choices.append(Choice(f"She divides a frame {word}", mother, move, key))
+    return choices
+
+
+def _about_an_end(lineage: Lineage, row: int) -> list[Choice]:
+    links = [_link(lineage, row, other, other) for other in _near(lineage, row, 1, loose=True)[:3]]
+    fates = [
+        Choice(text, row, partial(Edits.set_fate, row=row, fate=fate), key)
+        for key, (fate, text) in enumerate(FATE_TEXTS.items(), FIRST_FATE)
+    ]
+    return links + _faint_trail(lineage, row, 1) + fates
+
+
+def _about_a_past(lineage: Lineage, row: int) -> list[Choice]:
+    parent = int(lineage.cells["parent"][row])
+    others = _near(lineage, row, -1, loose=True)[:2] + _near(lineage, row, -1, loose=False)[:3]
+    others = [other for other in dict.fromkeys(others) if other != parent][:4]
+    links = [_link(lineage, other, row, other) for other in others]
+    if parent < 0:
+        return links + _faint_trail(lineage, row, -1)
+    return [
+        *links,
+        Choice("It comes from no earlier cell", row, partial(Edits.start_here, row=row), NO_PAST),
+    ]
+
+
 def _near(lineage: Lineage, row: int, direction: int, *, loose: bool) -> list[int]:
-    """Cells before or after `row`, nearest first: any in the next frame, or loose ends and starts further on."""
+    """Cells before or after `row`, nearest first.
+
+    They are any in the next frame; or with `loose`, the ends or starts of tracks further on.
+    """
     cells = lineage.cells
+    place = cells["position"][row]
     elapsed = (cells["t"] - cells["t"][row]) * direction
-    rows = np.flatnonzero((elapsed > 0) & (elapsed <= (LONGEST_GAP if loose else 1)) & (cells["state"] == PRESENT))
-    rows = rows[lineage.distance(rows, cells["position"][row]) < REACH * lineage.diameter]
+    longest = LONGEST_GAP if loose else 1
+    rows = np.flatnonzero((elapsed > 0) & (elapsed <= longest) & lineage.present)
+    rows = rows[lineage.distance(rows, place) < REACH * lineage.diameter]
     if loose and direction < 0:
-        rows = rows[~np.isin(rows, cells["parent"])]
+        rows = rows[child_counts(cells["parent"])[rows] == 0]
     elif loose:  # a daughter may really be this cell, found again beside another
-        sisters = np.bincount(cells["parent"][rows] + 1)[cells["parent"][rows] + 1] > 1
-        rows = rows[(cells["parent"][rows] < 0) | sisters]
-    cost = lineage.distance(rows, cells["position"][row]) / lineage.diameter + 0.05 * elapsed[rows]
+        parent = cells["parent"][rows]
+        has_sister = np.bincount(parent + 1)[parent + 1] > 1
+        rows = rows[(parent < 0) | has_sister]
+    cost = lineage.distance(rows, place) / lineage.diameter + FRAME_COST * elapsed[rows]
     return rows[np.argsort(cost, kind="stable")].tolist()
 
 
 def _link(lineage: Lineage, earlier: int, later: int, other: int) -> Choice:
+    track = lineage.cells["track_id"]
     onward = [child for child in lineage.children(earlier).tolist() if child != later]
     if len(onward) == 1 and lineage.cells["parent"][later] < 0:
-        text = f"Track {lineage.cells['track_id'][later]} is a daughter of track {lineage.cells['track_id'][earlier]}"
+        text = f"Track {track[later]} is a daughter of track {track[earlier]}"
         return Choice(text, earlier, lambda edits: edits.divide(earlier, onward[0], later))
-    return Choice(
-        f"It {'was' if other == earlier else 'becomes'} {lineage.describe(other)}",
-        other,
-        lambda edits: edits.link(earlier, later),
-    )
+    text = f"It {'was' if other == earlier else 'becomes'} {lineage.describe(other)}"
+    return Choice(text, other, lambda edits: edits.link(earlier, later))
 
 
-def _carry_on(lineage: Lineage, row: int, direction: int) -> list[Choice]:
-    """Follow the faint detections that the solver passed over."""
-    cells, trail, at = lineage.cells, [], row
+def _faint_trail(lineage: Lineage, row: int, direction: int) -> list[Choice]:
+    """Follow the detections that the solver passed over."""
+    cells = lineage.cells
     unused = np.flatnonzero((cells["state"] == UNUSED) & (cells["score"] > -np.inf))
     unused = unused[lineage.distance(unused, cells["position"][row]) < 3 * REACH * lineage.diameter]
+    trail = [row]
     while True:
-        elapsed = (cells["t"][unused] - cells["t"][at]) * direction
-        near = (
-            (elapsed > 0) & (elapsed <= 4) & (lineage.distance(unused, cells["position"][at]) < 0.8 * lineage.diameter)
-        )
+        elapsed = (cells["t"][unused] - cells["t"][trail[-1]]) * direction
+        step = lineage.distance(unused, cells["position"][trail[-1]]) / lineage.diameter
+        near = (elapsed > 0) & (elapsed <= TRAIL_GAP) & (step < TRAIL_STEP)
         if not near.any():
             break
-        at = int(unused[near][elapsed[near].argmin()])
-        trail.append(at)
+        trail.append(int(unused[near][elapsed[near].argmin()]))
+    if len(trail) == 1:
+        return []
 
     def follow_trail(edits: Edits) -> None:
-        edits.restore(trail)
-        for first, second in zip([row, *trail], trail):
+        edits.restore(trail[1:])
+        for first, second in zip(trail, trail[1:]):
             edits.link(first, second)
 
     word = "until" if direction > 0 else "from"
-    return [Choice(f"It is there, but faint, {word} frame {cells['t'][at]}", trail[0], follow_trail)] if trail else []
+    text = f"It is there, but faint, {word} frame {cells['t'][trail[-1]]}"
+    return [Choice(text, trail[1], follow_trail, FAINT)]

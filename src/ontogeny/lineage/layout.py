@@ -5,7 +5,10 @@ import pandas as pd
 
 
 def tree_layout(spans: pd.DataFrame) -> pd.DataFrame:
-    """Add `lane` and `mother_lane` to `track_spans`. Each leaf has a lane; a mother lies amid her leaves."""
+    """Add `lane` and `mother_lane` to `track_spans`.
+
+    Each leaf has a lane; a mother lies amid her leaves.
+    """
     above = spans.index.get_indexer(spans["parent_track_id"])
     generation = spans["generation"].to_numpy()
     by_depth = np.argsort(generation, kind="stable")
@@ -17,7 +20,9 @@ def tree_layout(spans: pd.DataFrame) -> pd.DataFrame:
     for level in levels:
         rows = level[np.argsort(above[level], kind="stable")]
         before = np.cumsum(leaves[rows]) - leaves[rows]
-        start[rows] = start[above[rows]] + before - before[np.searchsorted(above[rows], above[rows])]
+        start[rows] = (
+            start[above[rows]] + before - before[np.searchsorted(above[rows], above[rows])]
+        )
     lane = start[:-1] + (leaves - 1) / 2
     mother_end = spans["end_t"].to_numpy()[above]
     return spans.assign(
@@ -25,6 +30,15 @@ def tree_layout(spans: pd.DataFrame) -> pd.DataFrame:
         mother_lane=np.where(above >= 0, lane[above], lane),
         from_t=np.where(above >= 0, mother_end, spans["birth_t"]),
     )
+
+
+def frame_segments(layout: pd.DataFrame, tracks: pd.DataFrame) -> np.ndarray:
+    """(rows, 2, 2) points of (t, lane): the piece of its branch for each row of a tracks table."""
+    t = tracks["t"].to_numpy()
+    branch = layout.loc[tracks["track_id"]]
+    before = tracks.groupby("track_id")["t"].shift().to_numpy()
+    times = np.c_[np.where(np.isnan(before), branch["from_t"], before), t]
+    return np.stack([times, branch[["lane", "lane"]].to_numpy()], axis=-1)
 
 
 def tree_segments(layout: pd.DataFrame) -> np.ndarray:
