@@ -14,7 +14,10 @@ def test_a_moved_image_lands_on_its_rank_and_the_others_keep_their_order(orderin
         before = ordering.reverse() if reverse else ordering
         ordering = before.move(image, rank)
         assert ordering.rank[image] == rank
-        assert ordering.order[ordering.order != image].tolist() == before.order[before.order != image].tolist()
+        assert (
+            ordering.order[ordering.order != image].tolist()
+            == before.order[before.order != image].tolist()
+        )
         assert (np.diff(ordering.pseudotime[ordering.order]) >= 0).all()
 
 
@@ -35,12 +38,23 @@ def test_turning_and_mirroring_act_on_what_is_shown(embryos, ordering):
         return registered_stack(embryos.images, fixed).frame(4).astype(int)
 
     assert np.abs(shown(ordering.mirror(image)) - shown(ordering)[..., ::-1]).mean() < 0.5
-    assert np.abs(shown(ordering.turn(image, 90)) - np.rot90(shown(ordering), axes=(2, 3))).mean() < 0.5
+    assert (
+        np.abs(shown(ordering.turn(image, 90)) - np.rot90(shown(ordering), axes=(2, 3))).mean()
+        < 0.5
+    )
 
 
 def test_a_new_run_keeps_every_fix(embryos, ordering):
     square = [(4, 4), (4, 92), (92, 92), (92, 4)]
-    fixed = ordering.reverse().turn_all(40).turn(1, 90).mirror(2).move(3, 0).exclude(4).outline(5, square)
+    fixed = (
+        ordering.reverse()
+        .turn_all(40)
+        .turn(1, 90)
+        .mirror(2)
+        .move(3, 0)
+        .exclude(4)
+        .outline(5, square)
+    )
     again = order_snapshots(embryos.images, previous=fixed, blur=0.04, align_channels=[1, 2])
     assert again.corrections == fixed.corrections
     assert again.rank[3] == 0
@@ -87,9 +101,14 @@ def test_impossible_fixes_are_refused(ordering, fix):
 def test_corrections_follow_images_that_were_renamed_and_shuffled(embryos, ordering):
     fixed = ordering.exclude(3).turn(1, 20).move(2, 5).with_known_times({4: 1.0, 9: 7.0})
     shuffle = np.random.default_rng(0).permutation(len(ordering))
-    renamed = replace(embryos.images, data=embryos.images.data[shuffle], names=tuple(f"e{i}.tif" for i in shuffle))
+    renamed = replace(
+        embryos.images, data=embryos.images.data[shuffle], names=tuple(f"e{i}.tif" for i in shuffle)
+    )
     again = order_snapshots(renamed, previous=fixed)
-    assert again.corrections.excluded == ("e3.tif",) and again.corrections.known_times == {"e4.tif": 1, "e9.tif": 7}
+    assert again.corrections.excluded == ("e3.tif",) and again.corrections.known_times == {
+        "e4.tif": 1,
+        "e9.tif": 7,
+    }
     assert again.rank.tolist() == fixed.rank[shuffle].tolist()
     assert again.angle_deg == pytest.approx(fixed.angle_deg[shuffle], abs=0.01)
     fewer = order_snapshots(embryos.images.data[:9], previous=fixed)

@@ -5,7 +5,7 @@ import pytest
 from scipy import ndimage, stats
 
 from ontogeny import Cancelled, InputError, Stack, order_snapshots, registered_stack
-from ontogeny.ordering import arrange
+from ontogeny.ordering.register import arrange
 from ontogeny.simulate.snapshots import embryo_sections, growing_discs, ring_profiles, spoil
 
 
@@ -40,10 +40,19 @@ def test_ring_profiles(method):
     images, truth = ring_profiles(60)
     ordering = order_snapshots(images, method=method)
     assert rho(ordering, truth) > 0.99
-    assert np.ptp(ndimage.gaussian_filter1d(registered_stack(images, ordering).data[:], 4, mode="wrap").argmax(1)) <= 3
+    assert (
+        np.ptp(
+            ndimage.gaussian_filter1d(
+                registered_stack(images, ordering).data[:], 4, mode="wrap"
+            ).argmax(1)
+        )
+        <= 3
+    )
 
 
-@pytest.mark.parametrize("settings", [{}, {"method": "paper", "centre": True, "equalise_channels": (), "blur": 0}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"method": "paper", "centre": True, "equalise_channels": (), "blur": 0}]
+)
 def test_growing_discs_in_3d(settings):
     images, truth = growing_discs(30, 48, 10)
     ordering = order_snapshots(images, **settings)
@@ -64,15 +73,26 @@ def test_shuffling_changes_only_the_row_order(embryos, ordering):
     shuffle = np.random.default_rng(1).permutation(30)
     shuffled = order_snapshots(da.from_array(embryos.images.data[shuffle]), axes="NCYX").table
     expected = ordering.table.iloc[shuffle].reset_index(drop=True)
-    pd.testing.assert_frame_equal(shuffled.drop(columns=["index", "name"]), expected.drop(columns=["index", "name"]))
+    pd.testing.assert_frame_equal(
+        *(table.drop(columns=["index", "name", "source"]) for table in (shuffled, expected))
+    )
 
 
 def test_channel_order_gain_and_uneven_light_do_not_matter(embryos):
     rng = np.random.default_rng(0)
-    images = embryos.images.data[:, [2, 1, 0]] * rng.uniform(0.3, 1, (30, 3, 1, 1)) + 100 + np.linspace(0, 25, 96)
-    ordering = order_snapshots(np.concatenate([images, rng.normal(size=(30, 1, 96, 96))], axis=1), axes="NCYX")
+    images = (
+        embryos.images.data[:, [2, 1, 0]] * rng.uniform(0.3, 1, (30, 3, 1, 1))
+        + 100
+        + np.linspace(0, 25, 96)
+    )
+    ordering = order_snapshots(
+        np.concatenate([images, rng.normal(size=(30, 1, 96, 96))], axis=1), axes="NCYX"
+    )
     assert rho(ordering, embryos.truth) > 0.97
-    assert (ordering.settings.equalise_channels, ordering.settings.order_channels) == ((2,), (0, 1, 2))
+    assert (ordering.settings.equalise_channels, ordering.settings.order_channels) == (
+        (2,),
+        (0, 1, 2),
+    )
 
 
 def test_brightfield_is_recognised():
@@ -92,7 +112,10 @@ def test_mirror_images_on_request():
 def test_an_l_is_caught_at_any_angle_and_mirrored():
     shape = np.zeros((80, 80))
     shape[15:62, 25:35] = shape[52:62, 25:55] = 100
-    images = np.array([ndimage.rotate(shape, turn, reshape=False, order=1) for turn in (0, 90, 179)] + [shape[:, ::-1]])
+    images = np.array(
+        [ndimage.rotate(shape, turn, reshape=False, order=1) for turn in (0, 90, 179)]
+        + [shape[:, ::-1]]
+    )
     ordering = order_snapshots(images, mirror=True)
     assert ordering.table["mirrored"].tolist() == [False, False, False, True]
     assert np.corrcoef(registered_stack(images, ordering).data[:].reshape(4, -1)).min() > 0.97
@@ -123,14 +146,18 @@ def test_rank_intervals_cover_the_truth():
     for seed, count in enumerate((40, 80, 160)):
         images, truth = embryo_sections(count, 80, seed=seed)
         table = order_snapshots(images).pin(int(truth["time"].idxmin()), "early").table
-        covered += (truth["time"].rank() - 1).between(table["rank_low"], table["rank_high"]).tolist()
+        covered += (
+            (truth["time"].rank() - 1).between(table["rank_low"], table["rank_high"]).tolist()
+        )
     assert 0.8 <= np.mean(covered) <= 0.97
 
 
 def dots(places):
     """A marked ring, with one dot inside at each place."""
     y, x = np.mgrid[-1:1:64j, -1:1:64j]
-    ring = np.exp(-((np.hypot(x, y) - 0.75) ** 2) / 0.005) + np.exp(-((x - 0.75) ** 2 + y**2) / 0.045)
+    ring = np.exp(-((np.hypot(x, y) - 0.75) ** 2) / 0.005) + np.exp(
+        -((x - 0.75) ** 2 + y**2) / 0.045
+    )
     images = np.array([ring + np.exp(-((x - a) ** 2 + (y - b) ** 2) / 0.045) for a, b in places])
     return images + np.random.default_rng(0).normal(0, 0.02, images.shape)
 
@@ -143,7 +170,10 @@ TURNS = np.linspace(0, 2 * np.pi, 50, endpoint=False) + RNG.normal(0, 0.03, 50)
     ("images", "reason"),
     [
         (RNG.random((40, 48, 48)), "hardly more alike"),
-        (dots(np.repeat([[-0.3, 0], [0.3, 0]], 20, axis=0) + RNG.normal(0, 0.01, (40, 2))), "separate groups"),
+        (
+            dots(np.repeat([[-0.3, 0], [0.3, 0]], 20, axis=0) + RNG.normal(0, 0.01, (40, 2))),
+            "separate groups",
+        ),
         (dots(0.3 * np.c_[np.cos(TURNS), np.sin(TURNS)]), "loop"),
         (dots(RNG.uniform(-0.3, 0.3, (100, 2))), "independent ways"),
     ],
@@ -162,21 +192,26 @@ def test_any_number_type(embryos, dtype):
 
 def test_nan_pixels_and_unequal_sizes(embryos):
     images = [
-        image[:, 2 : 96 - index % 3, index % 4 :].astype(float) for index, image in enumerate(embryos.images.data)
+        image[:, 2 : 96 - index % 3, index % 4 :].astype(float)
+        for index, image in enumerate(embryos.images.data)
     ]
     images[3][:, 40:44, 40:44] = np.nan
     assert rho(order_snapshots(images, axes="NCYX"), embryos.truth) > 0.97
 
 
 def test_identical_images_have_no_trajectory(embryos):
-    assert order_snapshots(embryos.images.data[[0] * 15], axes="NCYX").verdict.label == "no-trajectory"
+    assert (
+        order_snapshots(embryos.images.data[[0] * 15], axes="NCYX").verdict.label == "no-trajectory"
+    )
 
 
 def test_pixel_sizes_are_brought_to_one():
     images, truth = growing_discs(24, 64, 10)
     planes, coarse = images.data.max(axis=2), np.arange(24) % 2 == 1
     planes[coarse] = np.pad(
-        ndimage.zoom(planes[coarse], (1, 1, 0.75, 0.75), order=1), [(0, 0)] * 2 + [(8, 8)] * 2, "edge"
+        ndimage.zoom(planes[coarse], (1, 1, 0.75, 0.75), order=1),
+        [(0, 0)] * 2 + [(8, 8)] * 2,
+        "edge",
     )
     stack = Stack(planes, "NCYX", {"X": 1.0}, "µm", pixel_sizes=tuple(np.where(coarse, 4 / 3, 1)))
     ordering = order_snapshots(stack, size="signal")
@@ -223,4 +258,7 @@ def test_an_order_that_follows_focus_is_not_reliable():
 
 
 def test_copies_of_one_image_have_no_trajectory(embryos):
-    assert order_snapshots(np.repeat(embryos.images.data[:1], 14, axis=0)).verdict.label == "no-trajectory"
+    assert (
+        order_snapshots(np.repeat(embryos.images.data[:1], 14, axis=0)).verdict.label
+        == "no-trajectory"
+    )

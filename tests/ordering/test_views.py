@@ -25,7 +25,9 @@ TRANSFORMS = st.fixed_dictionaries(
 def test_a_point_follows_its_pixel_in_an_oblong_image(row):
     frame = np.zeros((1, 1, 60, 90), "f4")
     frame[..., 22, 53] = 1
-    landed = ndimage.center_of_mass(register_frame(ndimage.gaussian_filter(frame, (0, 0, 2, 2)), row)[0, 0])
+    landed = ndimage.center_of_mass(
+        register_frame(ndimage.gaussian_filter(frame, (0, 0, 2, 2)), row)[0, 0]
+    )
     assert landed == pytest.approx(registration_matrix(row, frame.shape) @ [22, 53, 1], abs=0.1)
 
 
@@ -33,7 +35,9 @@ def test_the_documented_convention():
     image = ndimage.gaussian_filter(np.random.default_rng(0).random((41, 41)), 3)
     row = {"shift_y": 2, "shift_x": -3, "scale": 1, "mirrored": True, "angle_deg": 90}
     expected = np.rot90(np.roll(image, (2, -3), (0, 1))[:, ::-1])
-    assert register_frame(image[None, None], row)[0, 0, 5:-5, 5:-5] == pytest.approx(expected[5:-5, 5:-5])
+    assert register_frame(image[None, None], row)[0, 0, 5:-5, 5:-5] == pytest.approx(
+        expected[5:-5, 5:-5]
+    )
 
 
 @given(TRANSFORMS)
@@ -44,7 +48,10 @@ def test_edges_do_not_overshoot_labels_stay_labels_and_channels_stay_alike(row):
     assert np.array_equal(moved[0], moved[1])
     assert moved.dtype == step.dtype
     assert moved == pytest.approx(register_frame(step.astype("f4"), row), abs=0.5)
-    assert set(np.unique(register_frame(step // 65535 * np.int64(2**40), row, labels=True))) <= {0, 2**40}
+    assert set(np.unique(register_frame(step // 65535 * np.int64(2**40), row, labels=True))) <= {
+        0,
+        2**40,
+    }
 
 
 def test_the_average_is_the_papers_gaussian_window(embryos, ordering):
@@ -53,12 +60,17 @@ def test_the_average_is_the_papers_gaussian_window(embryos, ordering):
     mean = np.average(frames, 0, weights)
     assert np.abs(ontogeny.average_stack(embryos.images, ordering).data[10] - mean).max() < 0.6
     deviation = np.sqrt(np.average((frames - mean) ** 2, 0, weights))
-    assert np.abs(ontogeny.variability_stack(embryos.images, ordering).data[10] - deviation).mean() < 0.01
+    assert (
+        np.abs(ontogeny.variability_stack(embryos.images, ordering).data[10] - deviation).mean()
+        < 0.01
+    )
 
 
 def test_views_read_only_what_is_shown(embryos, ordering):
     read = []
-    lazy = LazyFrames(lambda i: read.append(i) or embryos.images.data[i], embryos.images.data.shape, "u1")
+    lazy = LazyFrames(
+        lambda i: read.append(i) or embryos.images.data[i], embryos.images.data.shape, "u1"
+    )
     ontogeny.registered_stack(lazy, ordering).frame(5)
     assert read == [ordering.order[5]]
 
@@ -82,7 +94,9 @@ def test_rim_profiles_show_the_stripes_meeting(embryos, ordering):
 
 
 def test_line_profiles_are_in_calibrated_units(embryos, ordering):
-    table = ontogeny.measure_profiles(embryos.images, upright(embryos, ordering), line=[(0, 48), (95, 48)])
+    table = ontogeny.measure_profiles(
+        embryos.images, upright(embryos, ordering), line=[(0, 48), (95, 48)]
+    )
     twist = table[(table["channel"] == "Twist") & (table["rank"] == 0)]
     assert table["position"].max() == pytest.approx(95 * 220 / 96)
     assert twist.loc[twist["intensity"].idxmax(), "position"] > 170
@@ -105,7 +119,11 @@ def test_new_images_are_placed_through_the_channels_they_share(embryos, ordering
 def test_a_sheet_gives_agreement_and_warns_of_batches(embryos, ordering):
     time = embryos.truth["time"]
     sheet = pd.DataFrame(
-        {"Expert stage": "st " + (time * 9).round().astype(str), "batch": time > 0.5, "sex": [0, 1] * 15}
+        {
+            "Expert stage": "st " + (time * 9).round().astype(str),
+            "batch": time > 0.5,
+            "sex": [0, 1] * 15,
+        }
     )
     agreement, warnings = ontogeny.check_against(ordering, sheet)
     assert agreement["Expert stage"] > 0.95
@@ -114,4 +132,6 @@ def test_a_sheet_gives_agreement_and_warns_of_batches(embryos, ordering):
 
 def test_an_order_that_follows_brightness_is_warned_of(embryos):
     images = embryos.images.data * (0.2 + embryos.truth["time"].to_numpy())[:, None, None, None]
-    assert "brightness" in ontogeny.check_against(ontogeny.order_snapshots(images, axes="NCYX"))[1][0]
+    assert (
+        "brightness" in ontogeny.check_against(ontogeny.order_snapshots(images, axes="NCYX"))[1][0]
+    )

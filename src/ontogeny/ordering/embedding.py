@@ -1,48 +1,54 @@
-"""Kernels and their eigenvectors: diffusion maps, angular synchronisation and vector diffusion maps."""
+"""Kernels and their eigenvectors, from which both the angles and the order come."""
 
 import numpy as np
 import scipy
 
-from ontogeny.ordering.settings import OrderSettings
-
 COORDINATES = 6
+COPY = 0.01  # of the median distance: images this close are one image
+# Past this exponent a weight falls as a power, so that a gap weakens the graph but never cuts it.
+TAIL = 14.0
+TAIL_POWER = 6
 
 
 def neighbour_rank(count: int) -> int:
-    """Whose distance sets an image's kernel scale. Large sets need more neighbours to stay connected."""
+    """Whose distance sets an image's kernel scale. Large sets need more, to stay connected."""
     return min(count - 1, max(3, count // 40))
 
 
 def local_scales(distances: np.ndarray, rank: int) -> np.ndarray:
-    """Each row's distance to its `rank`-th neighbour. Copies of an image, and the image itself, are no neighbours."""
-    others = np.where(distances > 0.01 * np.median(distances), distances, distances.max() + 1e-12)
+    """Each row's distance to its `rank`-th neighbour, leaving out itself and its copies."""
+    others = np.where(distances > COPY * np.median(distances), distances, distances.max() + 1e-12)
     return np.partition(others, rank - 1, axis=1)[:, rank - 1]
 
 
-def kernel(distances: np.ndarray, settings: OrderSettings, widen: float = 1.0) -> np.ndarray:
-    """Weights (N, N) from distances. The diagonal is zero, so that a lone image cannot hold on to the walk."""
-    scale = (settings.kernel_scale or 1.0) * widen
-    squared = np.square(distances, dtype=float)
-    if settings.method == "paper":
-        exponent = squared / (scale * np.median(distances[np.triu_indices(len(distances), 1)]) + 1e-12) ** 2
-    else:
-        reach = scale * local_scales(distances, neighbour_rank(len(distances))).astype(float)
-        exponent = squared / np.outer(reach, reach)
-    # Past this point weights fall as a power, so that a gap weakens the graph but never cuts it.
-    tail = 14.0
-    weights = np.exp(-np.minimum(exponent, tail)) * (tail / np.maximum(exponent, tail)) ** 6
+def local_kernel(distances: np.ndarray, scale: float = 1.0) -> np.ndarray:
+    """``exp(-d_ij² / (s_i s_j))``, with s from `local_scales` (Zelnik-Manor and Perona 2004)."""
+    reach = scale * local_scales(distances, neighbour_rank(len(distances))).astype(float)
+    return kernel_of(np.square(distances, dtype=float) / np.outer(reach, reach))
+
+
+def kernel_of(exponent: np.ndarray) -> np.ndarray:
+    """Weights (N, N). The diagonal is zero, so that a lone image cannot hold on to the walk."""
+    weights = (
+        np.exp(-np.minimum(exponent, TAIL)) * (TAIL / np.maximum(exponent, TAIL)) ** TAIL_POWER
+    )
     np.fill_diagonal(weights, 0)
     return weights
 
 
-def leading_modes(weights: np.ndarray, count: int, phases: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """The largest eigenvalues and right eigenvectors of the random walk on `weights`, times `phases` if given."""
+def leading_modes(
+    weights: np.ndarray, count: int, phases: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The largest eigenvalues and right eigenvectors of the walk ``D⁻¹ (weights * phases)``.
+
+    D holds the row sums of `weights`. The symmetric ``D^-½ W D^-½`` has the same eigenvalues.
+    """
     root = weights.sum(axis=1) ** -0.5
     matrix = weights * np.outer(root, root)
+    if phases is not None:
+        matrix = matrix * phases
     size = len(weights)
-    values, vectors = scipy.linalg.eigh(
-        matrix if phases is None else matrix * phases, subset_by_index=[max(0, size - count), size - 1]
-    )
+    values, vectors = scipy.linalg.eigh(matrix, subset_by_index=[max(0, size - count), size - 1])
     return values[::-1], (vectors * root[:, None])[:, ::-1]
 
 
@@ -57,33 +63,28 @@ def synchronise(weights: np.ndarray, pair_angles: np.ndarray) -> np.ndarray:
     return np.angle(leading_modes(weights, 1, np.exp(1j * pair_angles))[1][:, 0])
 
 
-def vector_diffusion_map(weights: np.ndarray, pair_angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Eigenvalue products and coordinates (Singer and Wu 2012). A complex number stands for each 2 x 2 block."""
-    values, vectors = leading_modes(weights, COORDINATES + 1, np.exp(1j * pair_angles))
-    products = vectors[:, 1:] * np.exp(-1j * np.angle(vectors[:, :1])) / np.abs(vectors[:, :1]).clip(1e-300)
-    # An eigenvector's phase is arbitrary; take the one at which the coordinate varies most.
-    coordinates = (products * np.exp(-0.5j * np.angle(np.square(products).sum(axis=0)))).real
-    return values[0] * values[1:], standardise(coordinates)
-
-
 def first_component(vectors: np.ndarray, references: np.ndarray) -> np.ndarray:
     """Each vector's score on the first principal component of the references."""
     centred = references - references.mean(axis=0)
-    scores = scipy.linalg.eigh(centred @ centred.T, subset_by_index=[len(centred) - 1] * 2)[1][:, 0]
+    last = len(centred) - 1
+    scores = scipy.linalg.eigh(centred @ centred.T, subset_by_index=[last, last])[1][:, 0]
     return vectors @ (scores @ centred)
 
 
 def ranks_of(values: np.ndarray) -> np.ndarray:
+    """From 0, with ties broken by position."""
     return np.argsort(np.argsort(values, kind="stable"), kind="stable")
 
 
 def rank_agreement(first: np.ndarray, second: np.ndarray) -> float:
-    """Spearman's correlation, with ties broken by position."""
-    count = len(first)
-    return 1 - 6 * float(np.square(ranks_of(first) - ranks_of(second), dtype=float).sum()) / (count**3 - count)
+    """Spearman's correlation; 0 if either does not vary."""
+    if not (np.ptp(first) and np.ptp(second)):
+        return 0.0
+    return float(scipy.stats.spearmanr(first, second).statistic)
 
 
 def standardise(coordinates: np.ndarray) -> np.ndarray:
+    """Each column with mean 0, variance 1 and a positive skew, as the solver's sign is chance."""
     centred = coordinates - coordinates.mean(axis=0)
-    signs = np.where((centred**3).sum(axis=0) < 0, -1, 1)  # the solver's own choice of sign is not repeatable
+    signs = np.where((centred**3).sum(axis=0) < 0, -1, 1)
     return centred * signs / (centred.std(axis=0) + 1e-300)

@@ -1,13 +1,9 @@
-"""Small image filters that the preparations share."""
+"""Discs, and squares around them."""
 
 from functools import cache
 
 import cv2
 import numpy as np
-
-
-def smooth(plane: np.ndarray, sigma: float) -> np.ndarray:
-    return cv2.GaussianBlur(plane, (2 * int(3 * sigma + 0.5) + 1,) * 2, sigma) if sigma > 0 else plane
 
 
 @cache
@@ -28,4 +24,6 @@ def crop_square(plane: np.ndarray, centre: np.ndarray, half_width: float, width:
     step = 2 * half_width / width
     corner = centre - step * (width - 1) / 2
     to_source = np.array([[step, 0, corner[1]], [0, step, corner[0]]])
-    return cv2.warpAffine(plane, to_source, (width, width), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return cv2.warpAffine(
+        plane, to_source, (width, width), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )

@@ -1,0 +1,1 @@
+"""Lay registered tiles along one trajectory, and judge it."""

@@ -1,0 +1,1 @@
+"""From raw snapshots to small tiles, each centred on its specimen."""

@@ -1,0 +1,1 @@
+"""Turn, mirror and shift the tiles onto each other."""
