@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-WINDOW = 3.0  # frames: width of the normal distribution over which an observed count is averaged
-AGREEMENT_WEIGHT, SMOOTH_WEIGHT = 1.0, 2.0
+WINDOW = 1.5  # frames: width of the normal distribution over which an observed count is averaged
+AGREEMENT_WEIGHT = 1.0
+SMOOTH_WEIGHT = 2.0
 
 
 def decode_counts(observed: np.ndarray) -> np.ndarray:
@@ -17,7 +18,8 @@ def decode_counts(observed: np.ndarray) -> np.ndarray:
 
     expected = gaussian_filter1d(observed.astype(float), WINDOW, axis=1, mode="nearest")
     stay = normal(states[:, None] - states)
-    score, routes = np.zeros(len(states)), []
+    score = np.zeros(len(states))
+    routes = []
     for counts, means in zip(observed.T, expected.T):
         agreed = (counts[:, None] == states).all(axis=0)  # type 1: every counter gives this state
         near = normal(states - means[:, None]).sum(axis=0)  # type 2, once per counter, times `stay`

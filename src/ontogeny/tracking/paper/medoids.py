@@ -26,7 +26,7 @@ def regions_above(accumulator: np.ndarray, threshold: float) -> list[Region]:
 
 
 def k_medoids(region: Region, k: int) -> tuple[np.ndarray, float]:
-    """Partitioning Around Medoids: the medoids' indices, and the weighted sum of squared distances to them."""
+    """Partitioning Around Medoids: their indices, and the weighted sum of squared distances."""
     cost = cdist(region.points, region.points, "sqeuclidean") * region.weights
 
     def best_addition(others: list[int]) -> tuple[int, float]:
@@ -43,7 +43,9 @@ def k_medoids(region: Region, k: int) -> tuple[np.ndarray, float]:
         for slot in range(k):
             swapped, new_total = best_addition(medoids[:slot] + medoids[slot + 1 :])
             if new_total < total * (1 - 1e-9):
-                medoids[slot], total, improved = swapped, new_total, True
+                medoids[slot] = swapped
+                total = new_total
+                improved = True
     return np.array(medoids), total
 
 
@@ -57,19 +59,26 @@ def count_in(region: Region, apart: float) -> int:
     return k
 
 
-def centres_at(regions: list[Region], counts: list[int], wanted: int) -> tuple[np.ndarray, np.ndarray]:
-    """`wanted` centres and their weights: the strongest, or more by splitting wherever that lowers the cost most."""
+def centres_at(
+    regions: list[Region], counts: list[int], wanted: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`wanted` centres and their weights: the strongest, or more by the best splits."""
     counts = list(counts)
     while sum(counts) < wanted:
         gains = [
-            k_medoids(r, k)[1] - k_medoids(r, k + 1)[1] if k < len(r.points) else 0 for r, k in zip(regions, counts)
+            k_medoids(r, k)[1] - k_medoids(r, k + 1)[1] if k < len(r.points) else 0
+            for r, k in zip(regions, counts)
         ]
         if max(gains, default=0) <= 0:
             break
         for index in np.argsort(gains)[::-1][: min(wanted - sum(counts), np.count_nonzero(gains))]:
             counts[index] += 1
     medoids = [k_medoids(region, k)[0] for region, k in zip(regions, counts)]
-    points = np.concatenate([np.empty((0, 2)), *(region.points[at] for region, at in zip(regions, medoids))])
-    weights = np.concatenate([np.empty(0), *(region.weights[at] for region, at in zip(regions, medoids))])
+    points = np.concatenate(
+        [np.empty((0, 2)), *(region.points[at] for region, at in zip(regions, medoids))]
+    )
+    weights = np.concatenate(
+        [np.empty(0), *(region.weights[at] for region, at in zip(regions, medoids))]
+    )
     strongest = np.argsort(-weights, kind="stable")[:wanted]
     return points[strongest], weights[strongest]

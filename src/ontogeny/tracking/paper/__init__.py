@@ -1,0 +1,1 @@
+"""The stages of Jachowski and Ranganath, for comparison with the automatic method."""
