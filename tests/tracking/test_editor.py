@@ -5,7 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from named import essentials, family, nuclei, same_cells, tracked_walkers, walkers
 
-from ontogeny import EditError, Editor, Project, link_again, open_project, save_project, track_cells, tracks_table
+from ontogeny import (
+    EditError,
+    Editor,
+    Project,
+    link_again,
+    open_project,
+    save_project,
+    track_cells,
+    tracks_table,
+)
 
 ROW, FRAME = st.integers(0, 19), st.integers(0, 7)
 PLACE = st.tuples(st.integers(20, 62), st.integers(18, 42))
@@ -19,11 +28,22 @@ SIGNATURES = {
     "set_fate": (ROW, st.sampled_from(["", "died"])),
     **dict.fromkeys(["merge", "link", "swap"], (ROW, ROW)),
     **dict.fromkeys(
-        ["delete", "delete_branch", "delete_track", "unlink", "start_here", "check_clone", "accept"], (ROW,)
+        [
+            "delete",
+            "delete_branch",
+            "delete_track",
+            "unlink",
+            "start_here",
+            "check_clone",
+            "accept",
+        ],
+        (ROW,),
     ),
 }
 GESTURES = st.lists(
-    st.one_of(st.tuples(st.just(name), *parts) for name, parts in SIGNATURES.items()), min_size=3, max_size=10
+    st.one_of(st.tuples(st.just(name), *parts) for name, parts in SIGNATURES.items()),
+    min_size=3,
+    max_size=10,
 )
 
 
@@ -62,11 +82,15 @@ def test_any_edits_survive_a_full_run(gestures, method, detect_again):
     points = tracks_table(lineage).query("~interpolated")[list("tyx")]
     perform(lineage, gestures)
     if detect_again:
-        again = track_cells(points=points + [0, 0.3, 0.3], diameter=9, previous=lineage, method=method)
+        again = track_cells(
+            points=points + [0, 0.3, 0.3], diameter=9, previous=lineage, method=method
+        )
     else:
         again = link_again(lineage, method=method, max_gap=1)
     old, new = lineage.cells, again.cells[: len(lineage.cells)]
-    fixed, vouched = ((old[flag] | old["checked"]) & lineage.present for flag in ("link_fixed", "pinned"))
+    fixed, vouched = (
+        (old[flag] | old["checked"]) & lineage.present for flag in ("link_fixed", "pinned")
+    )
     assert np.array_equal(new["parent"][fixed], old["parent"][fixed])
     assert np.array_equal(new["position"][vouched], old["position"][vouched])
     assert again.present[: len(old)][vouched].all()
@@ -122,7 +146,16 @@ def test_swap_and_follow():
     row = 14
     for t in (5, 6, 7):
         row = editor.follow(row, t, (70, 60))
-    assert tracks_table(lineage).query("track_id == 3")["x"].tolist() == [35, 36, 37, 38, 39, 60, 60, 60]
+    assert tracks_table(lineage).query("track_id == 3")["x"].tolist() == [
+        35,
+        36,
+        37,
+        38,
+        39,
+        60,
+        60,
+        60,
+    ]
 
 
 def test_a_cell_put_before_a_track_takes_its_id():
@@ -136,7 +169,11 @@ def test_a_cell_put_before_a_track_takes_its_id():
 def test_moving_a_division_keeps_the_ids(frames, last):
     lineage = family()
     Editor(lineage).move_division(2, frames)
-    spans = tracks_table(lineage).groupby("track_id").agg(end=("t", "max"), mother=("parent_track_id", "max"))
+    spans = (
+        tracks_table(lineage)
+        .groupby("track_id")
+        .agg(end=("t", "max"), mother=("parent_track_id", "max"))
+    )
     assert spans.to_dict("index") == {3: {"end": last, "mother": 0}, 5: {"end": 6, "mother": 0}} | {
         track: {"end": 6, "mother": 3} for track in (8, 20)
     }

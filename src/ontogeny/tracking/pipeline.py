@@ -6,22 +6,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ontogeny.calibration import Calibration
 from ontogeny.errors import InputError
 from ontogeny.lineage.cells import DELETED
 from ontogeny.lineage.columns import extra_columns, standard_columns
-from ontogeny.lineage.model import Calibration, Lineage
+from ontogeny.lineage.model import Lineage
+from ontogeny.lineage.run import Kind, Run
 from ontogeny.progress import Progress, silent
 from ontogeny.stack import Stack
-from ontogeny.tracking import sources
-from ontogeny.tracking.detection.frames import choose_channel, read_volume
-from ontogeny.tracking.detection.wells import find_wells
+from ontogeny.tracking.debris import evidence_of_debris
+from ontogeny.tracking.detection.frames import choose_channel, frame_range
+from ontogeny.tracking.detection.masks import MaskDetector, first_mask_of, starting_at
+from ontogeny.tracking.detection.points import in_pixels, point_detector
+from ontogeny.tracking.detection.protocol import Detector, Task
 from ontogeny.tracking.drift import estimate_drift
 from ontogeny.tracking.inputs import as_masks, as_movie, click_rows
-from ontogeny.tracking.merge import merge_detections
-from ontogeny.tracking.relink import max_gap_of, relink, settings_of
-from ontogeny.tracking.settings import TrackSettings
-
-NO_CELLS = "No cells were found. Check the channel and the diameter, or click some examples."
+from ontogeny.tracking.merge import in_scope, run_again
+from ontogeny.tracking.network.shipped import Model, is_taught
+from ontogeny.tracking.relink import SOLVER_NOTES, relink, request_of
+from ontogeny.tracking.scan import Scan, scan_movie
+from ontogeny.tracking.settings import LINKING, TrackSettings
+from ontogeny.tracking.stage import stage_note, stage_of
+from ontogeny.tracking.stages import stages_for
+from ontogeny.tracking.wells import split_into_wells
 
 
 def track_cells(
@@ -30,6 +37,7 @@ def track_cells(
     masks: Any = None,
     points: pd.DataFrame | None = None,
     examples: pd.DataFrame | None = None,
+    model: Model | None = None,
     axes: str | None = None,
     previous: Lineage | None = None,
     progress: Progress = silent,
@@ -40,119 +48,158 @@ def track_cells(
     Parameters
     ----------
     movie, masks : array, dask array or Stack, optional
-        The images, and label masks that take the place of detection.
+        The images (T, [C,] [Z,] Y, X), and label masks that take the place of detection. Masks
+        cover the whole movie, or just the `frames` that are tracked.
     points : DataFrame, optional
-        Cell centres, with columns t, [z,] y, x. They are never moved or dropped.
+        Cell centres in pixels, with columns t, [z,] y, x. They are never moved or dropped.
     examples : DataFrame, optional
         Clicked places, with columns t, [z,] y, x, and `is_cell` unless all are cells.
+    model : dict, optional
+        A taught model, from `learn` or `open_model`. By default that of `previous`, if it has one.
     axes : str, optional
         One letter per axis of the movie, from T, C, Z, Y and X.
     previous : Lineage, optional
-        An earlier result for this movie; it is not changed. Its edits and checked clones are kept, and so is all
-        that lies outside `frames` and `region`. The new run is one step of its undo history.
+        An earlier result for this movie; it is not changed. Its edits and checked clones are kept,
+        and so is all that lies outside `frames` and `region`. The new run is one undo step.
     progress : callable, optional
         Called with (stage, done, total); it may raise `Cancelled`.
     **settings
         The fields of `TrackSettings`.
+
+    Returns
+    -------
+    Lineage
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> points = pd.DataFrame({"t": [0, 1, 2], "y": [10, 11, 12], "x": [30, 30, 31]})
+    >>> track_cells(points=points, diameter=8).cells["track_id"].tolist()
+    [1, 1, 1]
     """
-    chosen = TrackSettings.from_mapping(settings)
+    request = TrackSettings.from_mapping(settings)
     if masks is not None and points is not None:
         raise InputError("Give masks or points, not both.")
-    movie = None if movie is None else as_movie(movie, axes)
-    chosen = chosen if movie is None else choose_channel(movie, chosen)
-    if masks is not None:
-        masks = as_masks(masks, movie, axes)
-        found = sources.from_masks(masks, movie, chosen, progress)
-    elif points is not None:
-        points = standard_columns(points)
-        found = sources.from_points(points, movie, chosen, progress)
-    elif movie is not None:
-        found = sources.from_pixels(movie, chosen, click_rows(examples, movie), progress)
-    else:
+    if movie is None and masks is None and points is None:
         raise InputError("Give a movie, masks or points to track.")
-    wanted = _in_scope(found.cells, found.settings)
-    lineage = _unlinked(found._replace(cells=found.cells[wanted]), movie if movie is not None else masks)
-    if movie is not None and chosen.wells is not False and found.settings.detector != "blobs" and len(lineage.cells):
-        _split_into_wells(lineage, movie)
-    extras = pd.DataFrame() if points is None else extra_columns(points)[wanted]
-    if previous is not None:
-        return _rerun(previous, lineage, extras, progress)
-    lineage.extras = extras.reset_index(drop=True)
-    relink(lineage, np.arange(len(lineage.cells)), np.ones(len(lineage.cells), bool), progress=progress)
-    lineage.number()
-    lineage.settings = replace(settings_of(lineage), max_gap=max_gap_of(lineage))
-    lineage.warnings += () if len(lineage) else (NO_CELLS,)
+    movie = None if movie is None else as_movie(movie, axes)
+    masks = None if masks is None else as_masks(masks, movie, axes)
+    points = None if points is None else standard_columns(points)
+    images = [stack for stack in (movie, masks) if stack is not None]
+    frames = frame_range(len(images[0]), request.frames) if images else range(0)
+
+    progress("Looking at the cells", 0, 1)
+    model = model or (previous.model if previous is not None else None)
+    detector, run = _detector_for(movie, masks, points, examples, model, frames, request)
+    scan = scan_movie(detector, movie, run.channel, frames, request.drift, progress)
+    wanted = in_scope(scan.detections.cells, request)
+    lineage = Lineage.of_cells(scan.detections.cells[wanted], scan.detections.diameter)
+    lineage.request = request
+    lineage.run = replace(run, movie_length=len(images[0]) if images else 0)
+    lineage.outlines = scan.detections.outlines
+    lineage.use_model(model if model is not None and is_taught(model) else None)
+    if images:
+        _set_field(lineage, images, frames)
+    _set_motion(lineage, scan, request)
+    if movie is not None:
+        split_into_wells(lineage, movie, request.wells)
+    if stages_for(request).doubts_detections and run.kind == Kind.PIXELS:
+        lineage.cells["score"] -= evidence_of_debris(lineage)
+    if points is not None:
+        lineage.extras = extra_columns(points)[wanted].reset_index(drop=True)
+
+    if previous is None:
+        rows = np.arange(len(lineage.cells))
+        relink(lineage, rows, np.ones(len(rows), bool), progress=progress)
+        lineage.number()
+    else:
+        lineage = run_again(previous, lineage, progress)
+    if request.drift:
+        lineage.stage = stage_of(lineage, np.diff(lineage.stage, axis=0, prepend=0))
+    lineage.warnings += stage_note(lineage)
     return lineage
+
+
+def _detector_for(
+    movie: Any,
+    masks: Stack | None,
+    points: pd.DataFrame | None,
+    examples: pd.DataFrame | None,
+    model: Model | None,
+    frames: range,
+    request: TrackSettings,
+) -> tuple[Detector, Run]:
+    channel = 0 if movie is None else choose_channel(movie, frames, request.channel)
+    if masks is not None:
+        first = first_mask_of(masks, movie, frames)
+        aspect = Calibration.of(masks if movie is None else movie).aspect
+        from_masks = MaskDetector(starting_at(masks, first), frames, aspect, request.diameter)
+        return from_masks, Run(Kind.MASKS, channel, first_mask=first)
+    if points is not None:
+        points = points if movie is None else in_pixels(points, movie, channel)
+        return point_detector(points, movie, channel, request.diameter), Run(Kind.POINTS, channel)
+    task = Task(movie, channel, frames, request, click_rows(examples, movie), model)
+    detector = stages_for(request).make_detector(task)
+    return detector, Run(Kind.PIXELS, channel, detector.name)
+
+
+def _set_field(lineage: Lineage, images: list[Stack], frames: range) -> None:
+    """The movie, or else the masks, say where and when the cells are."""
+    field = images[0]
+    lineage.ndim = 3 if field.size("Z") > 1 else lineage.ndim
+    lineage.frames = (frames[0], frames[-1])
+    lineage.calibration = Calibration.of(field)
+    lineage.shape = field.frame_shape[1:]
+    lineage.movie = field.source
+    lineage.warnings = tuple(dict.fromkeys(note for stack in images for note in stack.notes))
+
+
+def _set_motion(lineage: Lineage, scan: Scan, request: TrackSettings) -> None:
+    first, last = lineage.frames
+    steps = np.zeros((last - first + 1, 3))
+    for t, shift in scan.background_shifts.items():
+        steps[t - first] = shift
+    lineage.stage = np.cumsum(steps, axis=0)
+    if stages_for(request).allows_for_drift:
+        likely = lineage.cells[lineage.cells["score"] > 0]
+        diameter = lineage.diameter / lineage.calibration.aspect
+        lineage.drift = estimate_drift(likely, lineage.frames, diameter, scan.image_shifts)
 
 
 def link_again(previous: Lineage, *, progress: Progress = silent, **settings: Any) -> Lineage:
-    """Solve all links of a lineage again, keeping its detections and the user's edits. `previous` is not changed."""
-    chosen = TrackSettings.from_mapping(settings_of(previous).as_mapping() | settings)
-    lineage = previous.copy(settings=chosen)
+    """Solve all links again, keeping the detections and the user's edits.
+
+    Parameters
+    ----------
+    previous : Lineage
+        It is not changed.
+    progress : callable, optional
+        Called with (stage, done, total); it may raise `Cancelled`.
+    **settings
+        New values of `method`, `max_step`, `max_gap` or `time_limit`. To change any other, call
+        `track_cells` with `previous`.
+
+    Returns
+    -------
+    Lineage
+        With the new links as one undo step.
+    """
+    before = request_of(previous)
+    asked = TrackSettings.from_mapping(before.as_mapping() | settings)
+    used = previous.settings or before
+    for name in TrackSettings.options():
+        value = getattr(asked, name)
+        if name not in LINKING and value not in (getattr(before, name), getattr(used, name)):
+            raise InputError(
+                f"Linking again cannot change '{name}'; it reads only {', '.join(LINKING)}. "
+                "Track again instead, with this lineage as `previous`."
+            )
+    request = replace(before, **{name: getattr(asked, name) for name in LINKING})
+    warnings = tuple(note for note in previous.warnings if note not in SOLVER_NOTES.values())
+    lineage = previous.copy(request=request, warnings=warnings)
     with lineage.edit("Link again"):
-        rows = np.flatnonzero(
-            (lineage.cells["state"] != DELETED) & (lineage.present | (lineage.cells["score"] > -np.inf))
-        )
+        cells = lineage.cells
+        is_candidate = lineage.present | (cells["score"] > -np.inf)
+        rows = np.flatnonzero((cells["state"] != DELETED) & is_candidate)
         relink(lineage, rows, np.ones(len(rows), bool), progress=progress)
-    return lineage
-
-
-def _in_scope(cells: np.ndarray, settings: TrackSettings) -> np.ndarray:
-    first, last = settings.frames or (-np.inf, np.inf)
-    box, place = np.array(settings.region or (-np.inf, -np.inf, np.inf, np.inf)), cells["position"][:, 1:]
-    return (cells["t"] >= first) & (cells["t"] <= last) & ((place >= box[:2]) & (place <= box[2:])).all(axis=1)
-
-
-def _unlinked(found: sources.Detections, images: Stack | None) -> Lineage:
-    cells, settings = found.cells, found.settings
-    lineage = Lineage.of_cells(cells, settings.diameter or 1.0)
-    lineage.settings = settings
-    if images is not None:
-        span = sources.frame_range(images, settings)
-        lineage.ndim, lineage.frames = 3 if images.size("Z") > 1 else lineage.ndim, (span[0], span[-1])
-        lineage.calibration, lineage.shape, lineage.warnings = (
-            Calibration.of(images),
-            images.frame_shape[1:],
-            images.notes,
-        )
-    if settings.drift and settings.method == "auto":
-        likely, unit = cells["score"] > 0, lineage.diameter / lineage.calibration.aspect
-        lineage.drift = estimate_drift(
-            cells["t"][likely], cells["position"][likely], lineage.frames, unit, found.shifts
-        )
-    return lineage
-
-
-def _split_into_wells(lineage: Lineage, movie: Stack) -> None:
-    settings = settings_of(lineage)
-    # The first frame has the fewest cells to hide the walls.
-    plane = read_volume(movie, lineage.frames[0], settings).mean(axis=0)
-    wells = find_wells(plane, lineage.diameter, 1 if settings.wells else 2)
-    if wells is None and settings.wells:
-        raise InputError("No microwells with a closed, dark wall were found. Turn 'wells' off, or set a region.")
-    lineage.settings = replace(settings, wells=wells is not None)
-    if wells is not None:
-        lineage.wells = wells.names
-        lineage.cells["well"] = wells.at((lineage.cells["position"] - lineage.drift_at(lineage.cells["t"]))[:, 1:])
-
-
-def _rerun(previous: Lineage, fresh: Lineage, extras: pd.DataFrame, progress: Progress) -> Lineage:
-    if previous.shape and fresh.shape and tuple(previous.shape) != tuple(fresh.shape):
-        raise InputError("The earlier lineage is of a movie of another size.")
-    frames = (min(previous.frames[0], fresh.frames[0]), max(previous.frames[1], fresh.frames[1]))
-    times = np.arange(frames[0], frames[1] + 1)
-    steps = [np.diff(one.drift_at(times), axis=0, prepend=0) for one in (fresh, previous)]
-    redone = (times > fresh.frames[0]) & (times <= fresh.frames[1])
-    kept = {name: getattr(fresh, name) for name in ("settings", "diameter", "calibration", "shape", "warnings")}
-    drift = np.cumsum(np.where(redone[:, None], *steps), axis=0)
-    lineage = previous.copy(frames=frames, drift=drift, wells=fresh.wells or previous.wells, **kept)
-    with lineage.edit("Run"):
-        scope = _in_scope(lineage.cells, settings_of(fresh))
-        rows, playing = merge_detections(lineage, fresh.cells, scope)
-        cells, in_use = lineage.cells, np.flatnonzero(lineage.present)
-        # Links that cross out of the scope are solved again too, but their outer cells stay.
-        crossing = (cells["parent"] >= 0) & playing[cells["parent"]]
-        loose = (cells["parent"] < 0) & (cells["t"] == fresh.frames[1] + 1)
-        relink(lineage, in_use, (playing | crossing | loose)[in_use], keep=~playing[in_use], progress=progress)
-    lineage.extras = extras.set_axis(rows).combine_first(previous.extras) if len(extras.columns) else previous.extras
     return lineage

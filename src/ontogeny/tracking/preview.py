@@ -1,32 +1,45 @@
 """The cells of single frames, as a run with these settings would first find them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from ontogeny.progress import silent
 from ontogeny.stack import Stack
-from ontogeny.tracking.detection.counting import detect_by_paper
-from ontogeny.tracking.detection.detector import choose_detector
-from ontogeny.tracking.detection.frames import choose_channel, read_volume
+from ontogeny.tracking.detection.frames import choose_channel, frame_range, read_volume
+from ontogeny.tracking.detection.protocol import Task
 from ontogeny.tracking.inputs import as_movie, click_rows
+from ontogeny.tracking.network.shipped import Model
 from ontogeny.tracking.settings import TrackSettings
-
-AROUND = 5  # frames on either side, over which the paper's method decodes its count
+from ontogeny.tracking.stages import stages_for
 
 
 class Previewer:
-    """The automatic choices are made once, for all frames."""
+    """The automatic choices are made once, for all frames. `chosen` shows them as settings."""
 
-    def __init__(self, movie: Stack, settings: TrackSettings, examples: pd.DataFrame | None) -> None:
-        self.movie = as_movie(movie, None)
-        self.settings, self.clicks = choose_channel(self.movie, settings), click_rows(examples, self.movie)
-        self.detector = None if settings.method == "paper" else choose_detector(self.movie, settings, self.clicks)
+    def __init__(
+        self,
+        movie: Stack,
+        request: TrackSettings,
+        examples: pd.DataFrame | None,
+        model: Model | None = None,
+    ) -> None:
+        movie = as_movie(movie, None)
+        frames = frame_range(len(movie), request.frames)
+        channel = choose_channel(movie, frames, request.channel)
+        self._task = Task(movie, channel, frames, request, click_rows(examples, movie), model)
+        self._stages = stages_for(request)
+        self._detector = self._stages.make_detector(self._task)
+        self.chosen = replace(
+            request, channel=channel, detector=self._detector.name, diameter=self._detector.diameter
+        )
 
-    def __call__(self, t: int) -> tuple[np.ndarray, TrackSettings]:
-        """The cells, and the settings with the choices filled in."""
-        if self.detector is None:
-            frames = range(max(0, t - AROUND), min(len(self.movie), t + AROUND + 1))
-            cells, chosen = detect_by_paper(self.movie, frames, self.settings, self.clicks, silent)
-            return cells[cells["t"] == t], chosen
-        cells = self.detector(read_volume(self.movie, t, self.detector.settings), t)
-        return cells[cells["score"] > 0], self.detector.settings
+    def cells_in(self, t: int) -> np.ndarray:
+        movie = self._task.movie
+        reach = self._stages.preview_reach
+        sightings = [
+            self._detector.find(read_volume(movie, near, self._task.channel), near)
+            for near in range(max(0, t - reach), min(len(movie), t + reach + 1))
+        ]
+        cells = self._detector.settle(sightings).cells
+        return cells[(cells["t"] == t) & (cells["score"] > 0)]

@@ -1,35 +1,42 @@
-"""Whether a cell is due to divide, by its age and the cycle times of the movie."""
+"""Whether a cell is old enough to divide, by the cycle times of the movie."""
 
 import numpy as np
 
 from ontogeny.tracking.linking.context import Context
 from ontogeny.tracking.linking.scene import Scene
 
-FEWEST_CYCLES, MANY_CYCLES = 5, 20  # for a median, and for a lower percentile
+MANY_CYCLES = 20  # for a lower percentile
 SHORT_SHARE = 0.6  # of the typical cycle
-HASTE_POWER, DELAY_POWER = 5.0, 2.0  # the odds of dividing go with these powers of age, before and after it is due
-# In logs. They are capped, so that a division with no alternative stays.
-MOST_AGAINST, MOST_FOR = 5.5, 2.0
+BELOW_PERCENTILE = 0.9  # of the 20th percentile
+# The odds of dividing go with these powers of age, before and after the shortest cycle.
+HASTE_POWER = 5.0
+DELAY_POWER = 2.0
+# Log odds. They are capped, so that a division with no alternative stays.
+MOST_AGAINST = 5.5
+MOST_FOR = 2.0
 
 
 def shortest_cycle(scene: Scene, context: Context) -> float:
     """In frames; 0 before any division is known."""
-    young = np.flatnonzero(context.born)
-    if not len(young):
+    newborn = np.flatnonzero(context.born)
+    if not len(newborn):
         return 0.0
-    # Cells that have gone long without dividing say that cycles are long, even where few are complete.
-    waits = scene.t[context.tail[young]] - scene.t[young] + 1
-    cycles = waits[context.children[context.tail[young]] > 1]
-    typical = max(np.median(cycles) if len(cycles) >= FEWEST_CYCLES else 0, np.median(waits))
-    return float(max(SHORT_SHARE * typical, 0.9 * np.percentile(cycles, 20) if len(cycles) >= MANY_CYCLES else 0))
+    lives = scene.t[context.tail[newborn]] - scene.t[newborn] + 1
+    cycles = lives[context.children[context.tail[newborn]] > 1]
+    # Cells that have gone long without dividing show that cycles are long, before any is complete.
+    shortest = SHORT_SHARE * np.median(lives)
+    if len(cycles) >= MANY_CYCLES:
+        shortest = max(shortest, BELOW_PERCENTILE * np.percentile(cycles, 20))
+    return float(shortest)
 
 
-def timing(scene: Scene, context: Context, shortest: float) -> np.ndarray:
-    """(2, N) log weights of each cell as a mother, given her age, and as a daughter, given her own next division."""
-    if not shortest:
-        return np.zeros((2, len(scene)))
-    age, wait = (np.log((np.abs(scene.t - scene.t[end]) + 1) / shortest) for end in (context.head, context.tail))
-    # A cell whose birth was not seen is at least as old as its track: it can be overdue, but not too young.
-    as_mother = context.born[context.head] * (HASTE_POWER * age).clip(-MOST_AGAINST, 0)
-    as_daughter = (context.children[context.tail] > 1) * (HASTE_POWER * wait).clip(-MOST_AGAINST, 0)
-    return np.array([as_mother + (DELAY_POWER * age).clip(0, MOST_FOR), as_daughter])
+def age_weights(scene: Scene, context: Context, shortest: float) -> np.ndarray:
+    """(2, N) log weights of each cell: as a mother by her age, and as a daughter by her future."""
+    age = np.log((scene.t - scene.t[context.head] + 1) / shortest)
+    life_ahead = np.log((scene.t[context.tail] - scene.t + 1) / shortest)
+    # A cell whose birth was not seen may be older than its track, so it is never too young.
+    too_young = context.born[context.head] * (HASTE_POWER * age).clip(-MOST_AGAINST, 0)
+    overdue = (DELAY_POWER * age).clip(0, MOST_FOR)
+    divides_again = context.children[context.tail] > 1
+    too_soon = divides_again * (HASTE_POWER * life_ahead).clip(-MOST_AGAINST, 0)
+    return np.array([too_young + overdue, too_soon])

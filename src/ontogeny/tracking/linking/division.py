@@ -1,20 +1,43 @@
-"""How likely a cell is to be the mother of two others: by geometry and by looks."""
+"""How likely a cell is to be the mother of two others: by geometry, and by looks.
+
+Lengths are in diameters.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ontogeny.tracking.linking.context import Context, norms
-from ontogeny.tracking.linking.densities import MAX_SAMPLES, Spread, spread
-from ontogeny.tracking.linking.motion import LOOKS_WEIGHT, Motion, expected_step, looks_evidence, step_scatter
+from ontogeny.lineage.cells import DIRECTION, SHAPE
+from ontogeny.lineage.outlines import joined_ranges
+from ontogeny.tracking.linking.context import Context, dots, norms
+from ontogeny.tracking.linking.densities import MAX_SAMPLES, StudentT, independent_t
+from ontogeny.tracking.linking.motion import (
+    Motion,
+    expected_step,
+    known_rows,
+    looks_evidence,
+    step_scatter,
+)
 from ontogeny.tracking.linking.scene import Links, Scene
+from ontogeny.tracking.linking.shapes import reach_along, shape_distance, together
 
-SHAPE = 4  # the appearance features that do not depend on direction
+# What is assumed before any division is known.
+FIRST_MIDPOINT = 0.7  # in units of a step's scatter
+FIRST_SEPARATION = 0.9
+
+LEAST_SEPARATION = 0.02
+UNEVENNESS = 0.2  # of their separation, by which the daughters' midpoint scatters further
+SPACING_LIMITS = (0.2, 10)
 ONE_SIDED = 0.2  # share of divisions
+ONE_SIDED_OUTLINES = 0.05  # centres of outlines are true, so fewer divisions only seem so
 MOST_SISTERS = 12  # tried for each daughter: a lone cell before a crowd would have very many
-FEWEST_DIVISIONS, FEWEST_MOVES = 8, 50  # to learn the signs of a division from
+# The signs of a division are learned from at least this many divisions and plain moves.
+FEWEST_DIVISIONS = 8
+FEWEST_MOVES = 50
+LEAST_SIGN_SPREAD = 1e-3
 BUILD_UP = 4  # frames over which a mother's looks change
-PARTING = 0.1  # diameters a frame, past which the speed at which sisters part counts by its logarithm
+PARTING = 0.1  # a frame: past this, the speed at which sisters part counts by its logarithm
+SIGNS_WEIGHT = 0.5  # they are neither independent nor exactly t-distributed
 SIGN_LIMITS = (-4, 8)  # of the log ratio that the signs can give
 
 
@@ -24,22 +47,32 @@ class Triples(NamedTuple):
     second: np.ndarray
 
 
+class Geometry(NamedTuple):
+    midpoint: np.ndarray  # of the daughters, from where the mother was heading
+    scatter: np.ndarray  # of that midpoint
+    separation: np.ndarray  # of the daughters
+
+
 class Division(NamedTuple):
-    midpoint: Spread  # of the daughters, from where the mother was heading
-    separation: Spread  # log distance between the daughters, less what crowding explains
-    crowding: float  # how that distance goes with the spacing of cells: in an embryo, both shrink
-    inherit: Spread  # the daughters' mean looks, less the mother's
-    differ: Spread  # between the sisters' looks
-    signs: Spread | None  # how a mother looks, has changed and lies, and how her daughters go on
-    no_signs: Spread | None  # the same for triples that are not divisions
+    midpoint: StudentT  # in units of its scatter
+    separation: StudentT  # its logarithm, less what crowding explains
+    crowding: float  # how separation goes with the spacing of cells: in an embryo, both shrink
+    inherited: StudentT  # the daughters' mean looks, less the mother's
+    difference: StudentT  # between the sisters' looks
+    signs: StudentT | None = None  # see `_signs`
+    no_signs: StudentT | None = None  # the same for triples that are not divisions
 
 
 def first_division(scene: Scene, motion: Motion) -> Division:
-    looks = motion.looks.scatter[:SHAPE, :SHAPE]
-    dims = scene.position.shape[1]
-    midpoint = spread([0.7] * dims)
-    zero = np.zeros(SHAPE)
-    return Division(midpoint, spread([0.5], np.log(0.9), 3), 0.0, Spread(zero, looks), Spread(zero, looks), None, None)
+    shape = motion.looks.marginal(SHAPE)
+    any_change = StudentT(0 * shape.centre, shape.scatter)
+    return Division(
+        midpoint=independent_t([FIRST_MIDPOINT] * scene.ndim),
+        separation=independent_t([0.5], np.log(FIRST_SEPARATION), 3),
+        crowding=0.0,
+        inherited=any_change,
+        difference=any_change,
+    )
 
 
 def divisions_in(context: Context) -> Triples:
@@ -48,102 +81,143 @@ def divisions_in(context: Context) -> Triples:
     return Triples(context.parent[daughters[::2]], daughters[::2], daughters[1::2])
 
 
-def candidate_divisions(steps: Links, needy: np.ndarray) -> Triples:
-    """Pairs of one cell's candidate steps, where at least one leads to a `needy` cell that lacks a good parent."""
+def candidate_divisions(steps: Links, lacks_parent: np.ndarray) -> Triples:
+    """Pairs of one cell's candidate steps, of which at least one leads to a cell that lacks one."""
     source, target = steps
-    chosen = np.flatnonzero(needy[target])
-    low, high = np.searchsorted(source, source[chosen]), np.searchsorted(source, source[chosen], "right")
-    high = np.minimum(high, low + MOST_SISTERS)
-    first = np.repeat(chosen, high - low)
-    second = np.arange(len(first)) + np.repeat(low - np.cumsum(high - low) + high - low, high - low)
-    once = (second > first) | ((second < first) & ~needy[target[second]])
+    chosen = np.flatnonzero(lacks_parent[target])
+    start = np.searchsorted(source, source[chosen])
+    count = np.minimum(np.searchsorted(source, source[chosen], "right") - start, MOST_SISTERS)
+    first = np.repeat(chosen, count)
+    second = joined_ranges(start, count)
+    once = (second > first) | ((second < first) & ~lacks_parent[target[second]])
     return Triples(source[first[once]], target[first[once]], target[second[once]])
 
 
 def fit_division(scene: Scene, motion: Motion, context: Context, start: Division) -> Division:
     found = divisions_in(context)
-    found = Triples(*(rows[scene.t[found.first] == scene.t[found.second]] for rows in found))
-    midpoint, scatter, separation = _geometry(scene, motion, context, found)
-    spacing, apart = _log_spacing(scene, found.mother), np.log(separation)
+    together = scene.t[found.first] == scene.t[found.second]
+    found = Triples(*(rows[together] for rows in found))
+    geometry = _geometry(scene, motion, context, found)
+    spacing = _log_spacing(scene, found.mother)
+    apart = np.log(geometry.separation)
     deviation = spacing - spacing.mean() if len(spacing) else spacing
-    crowding = float(np.clip(deviation @ apart / (deviation @ deviation + 1), 0, 1))
-    inherit, differ = (values[np.isfinite(values[:, 0])] for values in _looks(scene, found))
-    moving = np.flatnonzero((context.after >= 0) & (scene.neighbours[1][context.after, 0] >= 0))
-    moving = moving[:: len(moving) // MAX_SAMPLES + 1]
-    others = Triples(moving, context.after[moving], scene.neighbours[1][context.after[moving], 0])
-    signs = no_signs = None
-    if len(found.mother) >= FEWEST_DIVISIONS and len(moving) >= FEWEST_MOVES:
-        ordinary = _signs(scene, context, others)
-        no_signs = spread(ordinary.std(axis=0) + 1e-3, ordinary.mean(axis=0), 5).refit(ordinary, prior=200)
-        signs = no_signs.refit(_signs(scene, context, found), prior=10)
+    crowding = float(np.clip(deviation @ apart / (deviation @ deviation + 1), 0, 1))  # ridge
+    inherited, difference = map(known_rows, _looks(scene, found))
+    signs, no_signs = _fit_signs(scene, context, found)
     return Division(
-        start.midpoint.refit(midpoint / scatter[:, None], centred=True),
-        start.separation.refit((apart - crowding * spacing)[:, None]),
-        crowding,
-        start.inherit.refit(inherit),
-        start.differ.refit(differ, centred=True),
-        signs,
-        no_signs,
+        midpoint=start.midpoint.refit(geometry.midpoint / geometry.scatter[:, None], centred=True),
+        separation=start.separation.refit((apart - crowding * spacing)[:, None]),
+        crowding=crowding,
+        inherited=start.inherited.refit(inherited),
+        difference=start.difference.refit(difference, centred=True),
+        signs=signs,
+        no_signs=no_signs,
     )
 
 
-def _geometry(scene: Scene, motion: Motion, context: Context, triples: Triples) -> tuple[np.ndarray, ...]:
-    """The daughters' midpoint from where the mother was heading, its scatter, and the daughters' distance."""
-    mother, first, second = (scene.position[rows] for rows in triples)
+def _fit_signs(
+    scene: Scene, context: Context, found: Triples
+) -> tuple[StudentT, StudentT] | tuple[None, None]:
+    """Divisions are set against plain moves, each with the nearest cell as a false sister."""
+    nearest = scene.neighbours.row[:, 0]
+    moving = np.flatnonzero((context.after >= 0) & (nearest[context.after] >= 0))
+    moving = moving[:: len(moving) // MAX_SAMPLES + 1]
+    if len(found.mother) < FEWEST_DIVISIONS or len(moving) < FEWEST_MOVES:
+        return None, None
+    onward = context.after[moving]
+    plain = _signs(scene, context, Triples(moving, onward, nearest[onward]))
+    no_signs = independent_t(plain.std(axis=0) + LEAST_SIGN_SPREAD, plain.mean(axis=0), 5)
+    no_signs = no_signs.refit(plain, prior=200)
+    return no_signs.refit(_signs(scene, context, found), prior=10), no_signs
+
+
+def _geometry(scene: Scene, motion: Motion, context: Context, triples: Triples) -> Geometry:
+    mother, first, second = (scene.position.take(rows, 0) for rows in triples)
     midpoint = (first + second) / 2 - mother - expected_step(motion, context, triples.mother)
-    separation = norms(first - second) + 0.02
-    scatter = np.hypot(step_scatter(scene, motion, context, Links(*triples[:2])), 0.2 * separation)
-    return midpoint, scatter, separation
+    separation = norms(first - second) + LEAST_SEPARATION
+    of_a_step = step_scatter(scene, motion, context, Links(triples.mother, triples.first))
+    return Geometry(midpoint, np.hypot(of_a_step, UNEVENNESS * separation), separation)
 
 
 def _log_spacing(scene: Scene, rows: np.ndarray) -> np.ndarray:
-    distance = scene.neighbours[0][rows, :3]
-    return np.log(distance.clip(0.2, 10).mean(axis=1) / 2)
+    distance = scene.neighbours.distance[rows, :3]
+    return np.log(distance.clip(*SPACING_LIMITS).mean(axis=1) / 2)
 
 
 def _looks(scene: Scene, triples: Triples) -> tuple[np.ndarray, np.ndarray]:
-    mother, first, second = (scene.appearance[rows, :SHAPE] for rows in triples)
+    """What the daughters inherit, and how they differ."""
+    mother, first, second = (scene.appearance[rows, SHAPE] for rows in triples)
     return (first + second) / 2 - mother, first - second
 
 
 def _signs(scene: Scene, context: Context, triples: Triples) -> np.ndarray:
+    """How fast the daughters part; how the mother looks and has changed; and how all three lie."""
     mother, first, second = triples
-    apart = scene.position[first] - scene.position[second]
+    apart = scene.position.take(first, 0) - scene.position.take(second, 0)
     axis = apart / (norms(apart)[:, None] + 1e-9)
-    parting = np.einsum("ij,ij->i", context.step_out[first] - context.step_out[second], axis)
-    signs = [np.arcsinh(parting / PARTING)[:, None]]
-    if np.isfinite(scene.appearance[:, 0]).any():
-        looks, earlier = scene.appearance, mother
+    parting = dots(context.step_out.take(first, 0) - context.step_out.take(second, 0), axis)
+    signs = [np.arcsinh(parting / PARTING)]
+    if scene.has_looks:
+        earlier = mother
         for _ in range(BUILD_UP):
             earlier = np.where(context.before[earlier] >= 0, context.before[earlier], earlier)
-        doubled = np.stack([axis[:, -1] ** 2 - axis[:, -2] ** 2, 2 * axis[:, -1] * axis[:, -2]], axis=1)
-        lie = [np.einsum("ij,ij->i", looks[rows, SHAPE:], doubled) for rows in triples]
-        signs += [looks[mother, :SHAPE], looks[mother, :SHAPE] - looks[earlier, :SHAPE], np.c_[lie[0], lie[1] + lie[2]]]
-    return np.nan_to_num(np.concatenate(signs, axis=1))
+        shape = scene.appearance[:, SHAPE]
+        # An axis has no head or tail, so axes are compared at twice their angles.
+        y, x = axis[:, -2:].T
+        doubled = np.c_[x**2 - y**2, 2 * x * y]
+        along = Triples(*(dots(scene.appearance[rows, DIRECTION], doubled) for rows in triples))
+        signs += [shape[mother], shape[mother] - shape[earlier]]
+        signs += [along.mother, along.first + along.second]
+    if scene.radius.any():
+        signs += _fit_of_outlines(scene, triples)
+    return np.nan_to_num(np.column_stack(signs))
 
 
-def log_divide(scene: Scene, motion: Motion, division: Division, context: Context, triples: Triples) -> np.ndarray:
-    """As `log_move`, for two daughters."""
-    dims = scene.position.shape[1]
+def _fit_of_outlines(scene: Scene, triples: Triples) -> list[np.ndarray]:
+    """The daughters together, against the mother: in area and in shape. And whether they touch."""
+    hers, first, second = (scene.ellipses.at(rows) for rows in triples)
+    area = Triples(*(np.sqrt(one.determinant) for one in (hers, first, second)))
+    apart = scene.position.take(triples.first, 0) - scene.position.take(triples.second, 0)
+    theirs = together(first, second, apart, area.first / (area.first + area.second))
+    touching = reach_along(first, apart) + reach_along(second, apart)
+    return [
+        np.log((area.first + area.second) / area.mother),
+        np.sqrt(shape_distance(hers, theirs)),
+        np.log(norms(apart) / touching + 0.1),
+    ]
+
+
+def log_divide(
+    scene: Scene, motion: Motion, division: Division, context: Context, triples: Triples
+) -> np.ndarray:
+    """``log p(midpoint) + log p(separation)``, plus the evidence of looks and of signs."""
     midpoint, scatter, separation = _geometry(scene, motion, context, triples)
-    sphere = (dims - 1) * np.pi * separation**dims  # half the shell, as the sisters are interchangeable
-    apart = np.log(separation) - division.crowding * _log_spacing(scene, triples.mother)
-    # Some divisions are one-sided: a daughter stays where the mother was, held by a wall or by its neighbours.
-    half = (scene.position[triples.first] - scene.position[triples.second]) / 2
-    even, *one_sided = (
-        division.midpoint.log_density((midpoint + side * half) / scatter[:, None]) for side in (0, 1, -1)
+    # In a one-sided division a daughter stays where the mother was, held by a wall or neighbours.
+    half = (scene.position.take(triples.first, 0) - scene.position.take(triples.second, 0)) / 2
+    even, first_stays, second_stays = (
+        division.midpoint.log_density((midpoint + side * half) / scatter[:, None])
+        for side in (0, 1, -1)
     )
-    weight = np.logaddexp(even, np.maximum(*one_sided) + np.log(ONE_SIDED)) - dims * np.log(scatter)
-    weight += division.separation.log_density(apart[:, None]) - np.log(sphere)
-    if np.isfinite(scene.appearance[:, 0]).any():
-        inherit, differ = _looks(scene, triples)
-        anyone = Spread(motion.looks.centre[:SHAPE], motion.looks.scatter[:SHAPE, :SHAPE], motion.looks.freedom)
-        ratio = division.inherit.log_density(inherit) + division.differ.log_density(differ)
-        ratio -= sum(anyone.log_density(scene.appearance[rows, :SHAPE]) for rows in triples[1:])
-        weight += looks_evidence(ratio)
+    one_sided = np.maximum(first_stays, second_stays) + np.log(
+        ONE_SIDED if scene.bodies is None else ONE_SIDED_OUTLINES
+    )
+    weight = np.logaddexp(even, one_sided) - scene.ndim * np.log(scatter)
+
+    # From a density of log distance to one in space, over half a shell: sisters have no order.
+    shell = (scene.ndim - 1) * np.pi * separation**scene.ndim
+    apart = np.log(separation) - division.crowding * _log_spacing(scene, triples.mother)
+    weight += division.separation.log_density(apart[:, None]) - np.log(shell)
+
+    if scene.has_looks:
+        inherited, difference = _looks(scene, triples)
+        any_cell = motion.looks.marginal(SHAPE)
+        ratio = division.inherited.log_density(inherited)
+        ratio += division.difference.log_density(difference)
+        for daughter in (triples.first, triples.second):
+            ratio -= any_cell.log_density(scene.appearance[daughter, SHAPE])
+        weight += looks_evidence(scene, ratio)
     if division.signs is not None and division.no_signs is not None:
         signs = _signs(scene, context, triples)
-        weight += LOOKS_WEIGHT * (division.signs.log_density(signs) - division.no_signs.log_density(signs)).clip(
-            *SIGN_LIMITS
-        )
+        ratio = division.signs.log_density(signs) - division.no_signs.log_density(signs)
+        weight += SIGNS_WEIGHT * ratio.clip(*SIGN_LIMITS)
     return weight

@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ontogeny.lineage.cells import child_counts
+
 NEVER = -60.0  # a log weight that stands for "impossible" without making infinities
 
 
 class Events(NamedTuple):
-    """Moves and divisions, and what each cell weighs if none of them claims it. All weights are logs."""
+    """Moves and divisions, and what each cell weighs if none claims it. All weights are logs."""
 
     source: np.ndarray
     first: np.ndarray
@@ -19,11 +21,12 @@ class Events(NamedTuple):
     drop: np.ndarray
 
     def only(self, kept: np.ndarray) -> "Events":
-        return Events._make([*(column[kept] for column in self[:4]), *self[4:]])
+        per_event = ("source", "first", "second", "weight")
+        return self._replace(**{name: getattr(self, name)[kept] for name in per_event})
 
     def parents(self, chosen: np.ndarray) -> np.ndarray:
         """Each cell's parent, given events that do not conflict."""
-        parent = np.full(len(self.enter) + 1, -1)  # the last slot takes the moves' missing second daughter
+        parent = np.full(len(self.enter) + 1, -1)  # the last is for `second` of -1
         parent[self.first[chosen]] = parent[self.second[chosen]] = self.source[chosen]
         return parent[:-1]
 
@@ -38,18 +41,19 @@ class Constraints(NamedTuple):
 
 
 def constrain(events: Events, constraints: Constraints) -> Events:
-    """Remove what the constraints rule out. Cells whose children are all settled leave the problem at no cost."""
+    """Remove what the constraints rule out. A cell whose links are settled costs nothing."""
     count = len(events.enter)
     forced = np.where(constraints.fixed, constraints.parent, -1)
-    children = np.bincount(forced + 1, minlength=count + 1)[1:]
-    # A cell with one forced child may still divide, but only through an event that includes that child.
+    children = child_counts(forced)
+    # A cell with one forced child may still divide, but only by an event that includes that child.
     moves = (events.second < 0) & (forced[events.first] == events.source)
     open_to_divide = np.zeros(count, bool)
     open_to_divide[events.source[moves]] = True
     open_to_divide &= (children == 1) & ~constraints.closed
     settled_out = (constraints.closed | (children > 0)) & ~open_to_divide
     banned = constraints.forbidden[:, 0] * count + constraints.forbidden[:, 1]
-    allowed, honours = ~settled_out[events.source], ~open_to_divide[events.source]
+    allowed = ~settled_out[events.source]
+    honours = ~open_to_divide[events.source]
     for target in (events.first, events.second):
         wanted = (target >= 0) & (forced[target] == events.source)
         free = ~constraints.fixed[target] & ~np.isin(events.source * count + target, banned)

@@ -1,5 +1,6 @@
-"""Link a scene: fit the costs to the movie itself, then solve once."""
+"""Link a scene: fit the scorer to the movie itself, then solve once."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -8,100 +9,122 @@ from ontogeny.lineage.cells import child_counts
 from ontogeny.progress import Progress, silent
 from ontogeny.tracking.linking.beliefs import Beliefs, propagate
 from ontogeny.tracking.linking.context import read_context
-from ontogeny.tracking.linking.costs import Model, first_model, fit_model, weigh_events
-from ontogeny.tracking.linking.cycles import timing
 from ontogeny.tracking.linking.events import NEVER, Constraints, Events
+from ontogeny.tracking.linking.protocol import Scorer
 from ontogeny.tracking.linking.scene import Scene
-from ontogeny.tracking.linking.solver import solve
+from ontogeny.tracking.linking.solver import Limit, solve
+from ontogeny.tracking.linking.weights import FittedScorer
 
-ROUNDS, LOCAL_ROUNDS = 6, 2
-DIVISION_DOUBT = 0.5  # the power of a daughter's doubt: divisions are wrong more often than their weights say
-TEMPER = 0.4  # scales all log weights when confidences are worked out
+ROUNDS = 6
+LEAST_FAVOURITE = 0.05  # the probability below which an event is in no provisional solution
+DIVISION_DOUBT = 0.5  # the power of a daughter's doubt: divisions are wrong more than weights say
+TEMPER = 0.4  # scales all log weights for the confidences
 
 
 class Solution(NamedTuple):
+    """One row per cell of the scene."""
+
     parent: np.ndarray
     present: np.ndarray
     confidence: np.ndarray
     end_confidence: np.ndarray
-    rounded: bool = False  # the time limit cut the search short somewhere
+    limits: frozenset[Limit] = frozenset()  # that cut the search short somewhere
+
+
+def new_scorer(scene: Scene) -> Scorer:
+    """The scorer that every link is weighed by."""
+    return FittedScorer(scene)
 
 
 def link_scene(
-    scene: Scene,
-    constraints: Constraints | None = None,
-    *,
-    model: Model | None = None,
-    start: np.ndarray | None = None,
-    seconds: float = 120.0,
-    progress: Progress = silent,
+    scene: Scene, constraints: Constraints, seconds: float, progress: Progress
 ) -> Solution:
-    """A given `model` is used as it is. `start` is a provisional solution to read velocities and ages from."""
-    guess = model or first_model(scene)
-    parent = np.full(len(scene), -1) if start is None else start
-    present, rounds = np.ones(len(scene), bool), ROUNDS if model is None else LOCAL_ROUNDS
-    due = None
-    for turn in range(rounds):
-        progress("Linking", turn, rounds)
-        context = read_context(scene, parent)
-        fitted = fit_model(scene, context, present, guess) if turn and model is None else guess
-        if fitted.shortest_cycle:
-            # Two divisions that rule each other out would be dropped together and made together, turn by turn.
-            latest = timing(scene, context, fitted.shortest_cycle)
-            due = latest if due is None else (due + latest) / 2
-        events = weigh_events(scene, fitted, context, constraints, due)
+    """Weigh the events and refit the scorer in turn, starting from no links at all."""
+    scorer = new_scorer(scene)
+    context = read_context(scene, np.full(len(scene), -1))
+    events = scorer.weigh(scene, context, constraints)
+    beliefs = propagate(events)
+    for done in range(1, ROUNDS):
+        progress("Linking", done, ROUNDS)
+        context = read_context(scene, _provisional(events, beliefs, constraints))
+        scorer.fit(scene, context, beliefs.drop < 0.5)
+        events = scorer.weigh(scene, context, constraints)
         beliefs = propagate(events)
-        parent, present = _with_fixed(events.parents(_favourites(events, beliefs)), constraints), beliefs.drop < 0.5
-    chosen, dropped, rounded = solve(events, beliefs, seconds, progress)
-    parent = _with_fixed(events.parents(chosen), constraints)
-    present = np.ones(len(scene), bool)
-    present[dropped] = False
-    return Solution(parent, present, *_confidence(events, propagate(_tempered(events)), parent), rounded)
+    return _solved(events, beliefs, constraints, seconds, progress)
+
+
+def link_locally(
+    scene: Scene, constraints: Constraints, seconds: float, fitted: Scorer
+) -> Solution:
+    """Link a few cells, starting from their present links. There are too few to fit to."""
+    scorer = copy(fitted)
+    events = scorer.weigh(scene, read_context(scene, constraints.parent), constraints)
+    context = read_context(scene, _provisional(events, propagate(events), constraints))
+    events = scorer.weigh(scene, context, constraints)
+    return _solved(events, propagate(events), constraints, seconds, silent)
 
 
 def assess(scene: Scene, parent: np.ndarray, present: np.ndarray) -> Solution:
     """Rate links that were made by other means."""
     context = read_context(scene, parent)
-    events = weigh_events(scene, fit_model(scene, context, present, first_model(scene)), context, None)
-    return Solution(parent, present, *_confidence(events, propagate(_tempered(events)), parent))
+    scorer = new_scorer(scene)
+    scorer.fit(scene, context, present)
+    events = scorer.weigh(scene, context, None)
+    return Solution(parent, present, *_confidences(events, parent))
 
 
-def _favourites(events: Events, beliefs: Beliefs) -> np.ndarray:
-    """The events that all their cells like best: a quick solution, even where no event is likelier than not."""
-    chosen = np.flatnonzero(beliefs.event > 0.05)
-    belief = beliefs.event[chosen] + 1e-9 * np.random.default_rng(0).random(len(chosen))  # breaks ties
-    source, first, second = (rows[chosen] for rows in events[:3])
-    best_out, best_in = np.maximum(beliefs.leave, beliefs.drop), np.r_[np.maximum(beliefs.enter, beliefs.drop), 0]
+def _solved(
+    events: Events, beliefs: Beliefs, constraints: Constraints, seconds: float, progress: Progress
+) -> Solution:
+    chosen, dropped, limits = solve(events, beliefs, seconds, progress)
+    parent = np.where(constraints.fixed, constraints.parent, events.parents(chosen))
+    present = np.ones(len(parent), bool)
+    present[dropped] = False
+    return Solution(parent, present, *_confidences(events, parent), limits)
+
+
+def _provisional(events: Events, beliefs: Beliefs, constraints: Constraints) -> np.ndarray:
+    """Each cell's parent, by the events that all their cells like best.
+
+    That is a quick solution even where no event is likelier than not.
+    """
+    likely = np.flatnonzero(beliefs.event > LEAST_FAVOURITE)
+    belief = beliefs.event[likely] + 1e-9 * np.random.default_rng(0).random(len(likely))  # no ties
+    source, first, second = (rows[likely] for rows in (events.source, events.first, events.second))
+    best_out = np.maximum(beliefs.leave, beliefs.drop)
+    best_in = np.r_[np.maximum(beliefs.enter, beliefs.drop), 0]  # the last is for `second` of -1
     for best, rows in ((best_out, source), (best_in, first), (best_in, second)):
         np.maximum.at(best, rows, belief)
-    return chosen[
-        (belief == best_out[source]) & (belief == best_in[first]) & ((second < 0) | (belief == best_in[second]))
-    ]
+    is_favourite = (belief == best_out[source]) & (belief == best_in[first])
+    is_favourite &= (second < 0) | (belief == best_in[second])
+    return np.where(constraints.fixed, constraints.parent, events.parents(likely[is_favourite]))
+
+
+def _confidences(events: Events, parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability that each cell's way in, and its way out, are as `parent` has them."""
+    beliefs = propagate(_tempered(events))
+    count = len(parent)
+    children = child_counts(parent)
+    incoming = np.where(parent < 0, beliefs.enter, 0.0)
+    taken = children[events.source] == np.where(events.second >= 0, 2, 1)
+    for target in (events.first, events.second):
+        agrees = (target >= 0) & (parent[target] == events.source)
+        incoming += np.bincount(target[agrees], beliefs.event[agrees], count)
+        taken &= agrees | (target < 0)
+    outgoing = np.where(children == 0, beliefs.leave, 0.0)
+    outgoing += np.bincount(events.source[taken], beliefs.event[taken], count)
+
+    def lowered(confidence: np.ndarray, is_division: np.ndarray) -> np.ndarray:
+        confidence = confidence.clip(0, 1)
+        return np.where(is_division, 1 - (1 - confidence) ** DIVISION_DOUBT, confidence)
+
+    is_daughter = (parent >= 0) & (children[parent] > 1)
+    return lowered(incoming, is_daughter), lowered(outgoing, children > 1)
 
 
 def _tempered(events: Events) -> Events:
-    """The costs were fitted to the solution itself, and so are too sure of it."""
-    return Events(*events[:3], *(np.where(log > NEVER, TEMPER * log, log) for log in events[3:]))
-
-
-def _with_fixed(parent: np.ndarray, constraints: Constraints | None) -> np.ndarray:
-    return parent if constraints is None else np.where(constraints.fixed, constraints.parent, parent)
-
-
-def _confidence(events: Events, beliefs: Beliefs, parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = len(parent)
-    incoming = np.where(parent < 0, beliefs.enter, 0.0)
-    agrees = np.ones(len(events.source), bool)
-    for target in (events.first, events.second):
-        kept = (target >= 0) & (parent[target] == events.source)
-        incoming += np.bincount(target[kept], beliefs.event[kept], count)
-        agrees &= kept | (target < 0)
-    children = child_counts(parent)
-    agrees &= children[events.source] == 1 + (events.second >= 0)
-    outgoing = np.where(children == 0, beliefs.leave, 0.0) + np.bincount(
-        events.source[agrees], beliefs.event[agrees], count
+    """The weights were fitted to the solution itself, and so are too sure of it."""
+    logs = {name: getattr(events, name) for name in ("weight", "enter", "leave", "drop")}
+    return events._replace(
+        **{name: np.where(log > NEVER, TEMPER * log, log) for name, log in logs.items()}
     )
-    both = np.array([incoming, outgoing]).clip(0, 1)
-    divides = np.array([(parent >= 0) & (children[parent] > 1), children > 1])
-    incoming, outgoing = np.where(divides, 1 - (1 - both) ** DIVISION_DOUBT, both)
-    return incoming, outgoing
