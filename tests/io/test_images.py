@@ -17,7 +17,12 @@ PIXELS = np.random.default_rng(0).integers(0, 4000, (3, 5, 2, 12, 14), dtype="u2
 def test_an_imagej_hyperstack(tmp_path, options):
     metadata = {"axes": "TZCYX", "unit": "nm", "spacing": 2000, "finterval": 30}
     tifffile.imwrite(
-        tmp_path / "é 胚.TIF", PIXELS, imagej=True, resolution=(1 / 500, 1 / 500), metadata=metadata, **options
+        tmp_path / "é 胚.TIF",
+        PIXELS,
+        imagej=True,
+        resolution=(1 / 500, 1 / 500),
+        metadata=metadata,
+        **options,
     )
     stack = open_images(tmp_path / "é 胚.TIF")
     assert (stack.axes, stack.unit, stack.time_unit) == ("TZCYX", "µm", "s")
@@ -26,7 +31,9 @@ def test_an_imagej_hyperstack(tmp_path, options):
 
 
 def test_what_we_write_comes_back(tmp_path):
-    stack = Stack(PIXELS, "TZCYX", {"Z": 2, "Y": 0.5, "X": 0.5, "T": 3}, "µm", "min", channels=('a<&"é', "b"))
+    stack = Stack(
+        PIXELS, "TZCYX", {"Z": 2, "Y": 0.5, "X": 0.5, "T": 3}, "µm", "min", channels=('a<&"é', "b")
+    )
     write_stack(replace(stack, colors=("#ff8000", "blue")), tmp_path / "a.ome.tif")
     back = open_images(tmp_path / "a.ome.tif")
     assert (back.spacing, back.time_unit, back.channels) == (stack.spacing, "min", stack.channels)
@@ -36,7 +43,9 @@ def test_what_we_write_comes_back(tmp_path):
 
 def test_uneven_timestamps(tmp_path):
     metadata = {"axes": "TYX", "Plane": {"DeltaT": [5.0, 6.0, 20.0]}}
-    tifffile.imwrite(tmp_path / "a.ome.tif", PIXELS[:, 0, 0], photometric="minisblack", metadata=metadata)
+    tifffile.imwrite(
+        tmp_path / "a.ome.tif", PIXELS[:, 0, 0], photometric="minisblack", metadata=metadata
+    )
     assert open_images(tmp_path / "a.ome.tif").timestamps == (0, 1, 15)
 
 
@@ -47,7 +56,9 @@ def test_a_folder_in_natural_order_with_unequal_sizes(tmp_path):
     (tmp_path / "notes.txt").write_text("nor this")
     stack = open_images(tmp_path)
     assert stack.names == ("t1.png", "t2.png", "t10.png")
-    assert np.array_equal(stack.data[:], np.broadcast_to(np.array([1, 2, 10])[:, None, None], (3, 12, 9)))
+    assert np.array_equal(
+        stack.data[:], np.broadcast_to(np.array([1, 2, 10])[:, None, None], (3, 12, 9))
+    )
     assert "3 to 9" in stack.warnings[0]
 
 
@@ -62,7 +73,11 @@ def test_colour_images_and_a_folder_per_z_stack(tmp_path):
 
 def test_pixel_sizes_and_channel_names_of_separate_files(tmp_path):
     for name, size, flip in (("a", 0.5, 1), ("b", 1.0, -1)):
-        metadata = {"axes": "CYX", "PhysicalSizeX": size, "Channel": {"Name": ["DAPI", "GFP"][::flip]}}
+        metadata = {
+            "axes": "CYX",
+            "PhysicalSizeX": size,
+            "Channel": {"Name": ["DAPI", "GFP"][::flip]},
+        }
         tifffile.imwrite(tmp_path / f"{name}.ome.tif", PIXELS[0, 0, ::flip], metadata=metadata)
     stack = open_images(tmp_path)
     assert stack.pixel_sizes == (0.5, 1)
@@ -83,11 +98,22 @@ def test_positions_as_snapshots_or_as_movies(tmp_path):
 def test_ome_zarr(tmp_path):
     group = zarr.open_group(tmp_path / "a.zarr", mode="w")
     group.create_array("0", data=PIXELS.swapaxes(1, 2)[:, :1])
-    axes = [{"name": "t", "unit": "minute"}, {"name": "c"}, *({"name": a, "unit": "nanometer"} for a in "zyx")]
-    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [4, 1, 2000, 500, 500]}]}
+    axes = [
+        {"name": "t", "unit": "minute"},
+        {"name": "c"},
+        *({"name": a, "unit": "nanometer"} for a in "zyx"),
+    ]
+    level = {
+        "path": "0",
+        "coordinateTransformations": [{"type": "scale", "scale": [4, 1, 2000, 500, 500]}],
+    }
     group.attrs["ome"] = {"multiscales": [{"axes": axes, "datasets": [level]}]}
     stack = open_images(tmp_path / "a.zarr")
-    assert (stack.axes, stack.time_unit, stack.spacing) == ("TZYX", "min", {"T": 4, "Z": 2, "Y": 0.5, "X": 0.5})
+    assert (stack.axes, stack.time_unit, stack.spacing) == (
+        "TZYX",
+        "min",
+        {"T": 4, "Z": 2, "Y": 0.5, "X": 0.5},
+    )
     assert np.array_equal(stack.frame(1)[0], PIXELS[1, :, 0])
 
 
@@ -107,7 +133,9 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
         open_images(tmp_path / "a.nd2")
 
 
-@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}, {"compression": "zlib", "metadata": None}])
+@pytest.mark.parametrize(
+    "options", [{}, {"imagej": True}, {"ome": True}, {"compression": "zlib", "metadata": None}]
+)
 @pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.9])
 def test_a_cut_file_is_never_read_short(tmp_path, options, share):
     path = tmp_path / "a.tif"
@@ -122,7 +150,9 @@ def test_a_header_that_claims_an_enormous_size(tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", PIXELS[0, 0, 0], metadata=None, **options)
     content = (tmp_path / "a.tif").read_bytes()
     for tag, size in ((256, 14), (257, 12)):
-        content = content.replace(struct.pack("<HHII", tag, 4, 1, size), struct.pack("<HHII", tag, 4, 1, 10**6))
+        content = content.replace(
+            struct.pack("<HHII", tag, 4, 1, size), struct.pack("<HHII", tag, 4, 1, 10**6)
+        )
     (tmp_path / "a.tif").write_bytes(content)
     with pytest.raises(InputError):
         open_images(tmp_path / "a.tif")
@@ -140,11 +170,17 @@ def test_tiffs_of_other_tools(data):
 def test_a_real_ome_zarr(data):
     stack = open_images(data / "formats" / "image-04.zarr")
     assert (stack.axes, stack.unit) == ("ZYX", "µm")
-    assert np.array_equal(stack.frame(0)[0], zarr.open(data / "formats" / "image-04.zarr" / "0", mode="r")[:])
+    assert np.array_equal(
+        stack.frame(0)[0], zarr.open(data / "formats" / "image-04.zarr" / "0", mode="r")[:]
+    )
 
 
 def test_a_real_nd2(data):
-    stack = open_images(data / "formats" / "cluster.nd2") if (nd2 := pytest.importorskip("nd2")) else None
+    stack = (
+        open_images(data / "formats" / "cluster.nd2")
+        if (nd2 := pytest.importorskip("nd2"))
+        else None
+    )
     with nd2.ND2File(data / "formats" / "cluster.nd2") as file:
         assert stack.axes == "".join(file.sizes)
         assert [stack.spacing[axis] for axis in "XYZ"] == list(file.voxel_size())
@@ -153,7 +189,9 @@ def test_a_real_nd2(data):
 
 def test_a_real_lif(data):
     with pytest.importorskip("liffile").LifFile(data / "formats" / "xz-example.lif") as file:
-        for stack, image in zip(open_positions(data / "formats" / "xz-example.lif"), file.images, strict=True):
+        for stack, image in zip(
+            open_positions(data / "formats" / "xz-example.lif"), file.images, strict=True
+        ):
             assert stack.axes == "".join(image.dims)
             assert stack.spacing["X"] == pytest.approx(np.diff(image.coords["X"])[0] * 1e6)
             assert np.array_equal(stack.data[:], image.asarray())

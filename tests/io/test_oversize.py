@@ -1,4 +1,4 @@
-"""Small files that claim to be enormous are refused in a process that has little memory to give them."""
+"""Small files that claim to be enormous are refused, in a process that has little memory."""
 
 import io
 import shutil
@@ -16,11 +16,14 @@ import zarr
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 ENTITIES = (
-    '<!DOCTYPE a [<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 10)) + "]>"
+    '<!DOCTYPE a [<!ENTITY e0 "ha">'
+    + "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 10))
+    + "]>"
 )
 CAPPED = """
-import resource, sys, psutil, ontogeny
+import resource, sys, pandas, psutil, ontogeny
 import ontogeny.io.readers.ome_zarr, ontogeny.io.tracks
+pandas.Series(["a"]).isin(["a"])  # pyarrow, if pandas has it, reserves addresses on first use
 cap = psutil.Process().memory_info().vms + 2**28
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 try:
@@ -30,10 +33,12 @@ except MemoryError:
     pass
 for path in sys.argv[1:]:
     try:
-        ontogeny.read_tracks(path) if "tracks" in path.rsplit("/")[-1] else ontogeny.open_images(path).frame(0)
+        are_tracks = "tracks" in path.rsplit("/")[-1]
+        ontogeny.read_tracks(path) if are_tracks else ontogeny.open_images(path).frame(0)
         print("opened")
     except ontogeny.InputError as error:
-        print("out of memory" if "allocate" in str(error) or "MemoryError" in str(error) else "refused")
+        ran_out = "allocate" in str(error) or "MemoryError" in str(error)
+        print("out of memory" if ran_out else "refused")
 """
 
 
@@ -41,7 +46,9 @@ def tiff(path):
     tifffile.imwrite(path, np.zeros((12, 14), "u2"), metadata=None, compression="zlib")
     content = path.read_bytes()
     for tag, size in ((256, 14), (257, 12)):
-        content = content.replace(struct.pack("<HHII", tag, 4, 1, size), struct.pack("<HHII", tag, 4, 1, 10**6))
+        content = content.replace(
+            struct.pack("<HHII", tag, 4, 1, size), struct.pack("<HHII", tag, 4, 1, 10**6)
+        )
     path.write_bytes(content)
 
 
@@ -51,8 +58,15 @@ def ome_tiff(path):
 
 
 def png(path):
-    chunks = (b"IHDR" + struct.pack(">IIBBBBB", 10**6, 10**6, 8, 0, 0, 0, 0), b"IDAT" + zlib.compress(b"0"), b"IEND")
-    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    chunks = (
+        b"IHDR" + struct.pack(">IIBBBBB", 10**6, 10**6, 8, 0, 0, 0, 0),
+        b"IDAT" + zlib.compress(b"0"),
+        b"IEND",
+    )
+    framed = (
+        struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+        for chunk in chunks
+    )
     path.write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
 
 
@@ -64,7 +78,9 @@ def ome_zarr(path):
 
 def project(path):
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**9,)})
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f8", "fortran_order": False, "shape": (10**9,)}
+    )
     with zipfile.ZipFile(shutil.copy(FIXTURES / "lineage-v1.ontogeny", path), "a") as archive:
         archive.writestr("more.npy", header.getvalue())
 
@@ -83,5 +99,7 @@ def test_each_is_refused_under_a_memory_cap(tmp_path):
     makers |= {"tracks.ontogeny": project, "tracks.xml": trackmate, "tracks.csv": table}
     for name, make in makers.items():
         make(tmp_path / name)
-    printed = subprocess.check_output([sys.executable, "-c", CAPPED, *(tmp_path / name for name in makers)], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", CAPPED, *(tmp_path / name for name in makers)], text=True
+    )
     assert dict(zip(makers, printed.splitlines())) == dict.fromkeys(makers, "refused")

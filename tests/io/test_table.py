@@ -28,7 +28,10 @@ def saved(folder, text, name="a.csv"):
     ],
 )
 def test_points_as_people_save_them(tmp_path, text):
-    assert read_points(saved(tmp_path, text))[list("tyx")].to_numpy(float).tolist() == [[0, 1.5, 2], [1, 1200.25, -4]]
+    assert read_points(saved(tmp_path, text))[list("tyx")].to_numpy(float).tolist() == [
+        [0, 1.5, 2],
+        [1, 1200.25, -4],
+    ]
 
 
 @pytest.mark.parametrize(
@@ -62,14 +65,24 @@ def test_names_match_without_case_or_extension_and_keep_their_zeros(tmp_path):
         names[0]: 2.5,
         names[2]: 9,
     }
-    assert read_known_times(saved(tmp_path, "index,time\n1,4\n0,3\n"), names) == {names[1]: 4, names[0]: 3}
+    assert read_known_times(saved(tmp_path, "index,time\n1,4\n0,3\n"), names) == {
+        names[1]: 4,
+        names[0]: 3,
+    }
     with pytest.raises(InputError, match="no image '8'"):
         read_known_times(saved(tmp_path, "name,time\n7,4\n8,3\n"), names)
 
 
 def test_formulas_are_written_as_text_and_read_back(tmp_path):
-    write_table(pd.DataFrame({"name": ["=1+1", "b"], "@note": ["-ve", "+/+"], "n": [-1, 2]}), tmp_path / "a.csv")
-    assert (tmp_path / "a.csv").read_text().splitlines() == ["name,'@note,n", "'=1+1,'-ve,-1", "b,'+/+,2"]
+    write_table(
+        pd.DataFrame({"name": ["=1+1", "b"], "@note": ["-ve", "+/+"], "n": [-1, 2]}),
+        tmp_path / "a.csv",
+    )
+    assert (tmp_path / "a.csv").read_text().splitlines() == [
+        "name,'@note,n",
+        "'=1+1,'-ve,-1",
+        "b,'+/+,2",
+    ]
     assert read_sheet(tmp_path / "a.csv", ["b", "=1+1"]).iloc[:, 0].tolist() == ["+/+", "-ve"]
 
 
@@ -77,7 +90,12 @@ def test_settings_files(tmp_path):
     chosen = OrderSettings(mirror=True, order_channels=(0, 2), blur=(0.04,))
     write_settings(chosen, tmp_path / "a.toml")
     assert read_settings(tmp_path / "a.toml") == ("order", chosen.as_mapping())
-    assert read_settings(saved(tmp_path, '\ufeffDiameter = "12"\r\nMETHOD = "Paper"', "b.toml"))[1]["diameter"] == 12
+    assert (
+        read_settings(saved(tmp_path, '\ufeffDiameter = "12"\r\nMETHOD = "Paper"', "b.toml"))[1][
+            "diameter"
+        ]
+        == 12
+    )
     for text, message in (
         ("diameter = 1,5", "line 1"),
         ("[order]\nmirror = true", "other job"),

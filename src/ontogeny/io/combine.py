@@ -1,97 +1,110 @@
 """Make one stack of many images: the files of a folder, or the positions of a file."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ontogeny.errors import InputError
-from ontogeny.stack import LazyFrames, Stack, pad_centred
+from ontogeny.stack import MOST_CHANNELS, LazyFrames, Stack, pad_centred
 
-PARTS = {
-    "Z": re.compile(r"[_\- ]z\d+(?=[_\-. c])", re.IGNORECASE),
-    "C": re.compile(r"[_\- ](c|ch|channel)\d+(?=[_\-. ])", re.IGNORECASE),
-}
-Member = tuple[str, Stack, Callable[[], np.ndarray]]  # an image's name, its description, and how to read it
+SAME_PIXEL_SIZE = 1.001  # largest over smallest
 
 
-def gather_parts(members: list[Member], axis: str, token: re.Pattern[str]) -> list[Member]:
-    """Join files such as t1_ch0 and t1_ch1, which are the channels or slices of one image."""
-    groups: dict[str, list[Member]] = {}
-    for member in members:
-        groups.setdefault(token.sub("", member[0]), []).append(member)
-    sizes = {len(parts) for parts in groups.values()}
-    if len(groups) == 1 or sizes == {1} or not all(token.search(name) for name, _, _ in members):
-        return members
-    if axis == "C" and len(sizes) > 1:
-        raise InputError(
-            f"The images have a file per channel, but {min(groups, key=lambda g: len(groups[g]))} lacks one."
-        )
+class Member(NamedTuple):
+    """One image of a stack that is being put together."""
+
+    name: str
+    stack: Stack  # describes it; its data need not be real
+    read: Callable[[], np.ndarray]  # gives it as (C, Z, Y, X)
+
+
+def placeholder(shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    """An array that has a shape and a type, and takes no memory."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
+def join_parts(name: str, parts: Sequence[Member], axis: str) -> Member:
+    """One image from its channels (axis C) or its slices (axis Z)."""
     along = "CZ".index(axis)
+    shapes = {tuple(np.delete(part.stack.frame_shape, along)) for part in parts}
+    if len(shapes) > 1:
+        raise InputError(f"The files that make up {name} differ in size.")
+    shape = list(parts[0].stack.frame_shape)
+    shape[along] = sum(part.stack.frame_shape[along] for part in parts)
+    dtype = np.result_type(*(part.stack.dtype for part in parts))
+    whole = replace(parts[0].stack, data=placeholder(shape, dtype), axes="CZYX")
+    return Member(name, whole, lambda: np.concatenate([part.read() for part in parts], along))
 
-    def joined(name: str, parts: list[Member]) -> Member:
-        first, shape = parts[0][1], list(parts[0][1].frame_shape)
-        shape[along] *= len(parts)
-        whole = replace(first, data=np.broadcast_to(np.zeros((), first.data.dtype), shape), axes="CZYX")
-        return name, whole, lambda: np.concatenate([read() for _, _, read in parts], axis=along)
 
-    return [joined(name, parts) for name, parts in groups.items()]
+def join_channels(movies: Sequence[Stack], lead: str) -> Stack:
+    """One stack from several of the same frames, each of which holds some of the channels."""
+    first = movies[0]
+    if any((len(m), m.frame_shape[1:]) != (len(first), first.frame_shape[1:]) for m in movies):
+        raise InputError("The channels differ in size, or in their number of frames.")
+    shape = (len(first), sum(movie.size("C") for movie in movies), *first.frame_shape[1:])
+    dtype = np.result_type(*(movie.dtype for movie in movies))
+
+    def read(index: int) -> np.ndarray:
+        return np.concatenate([movie.frame(index) for movie in movies])
+
+    return replace(first, data=LazyFrames(read, shape, dtype), axes=lead + "CZYX", source="")
 
 
 def one_image(stack: Stack) -> Stack:
-    """Within one snapshot, an unlabelled stack axis is depth; or channels, if it is short and in one file."""
-    channels = stack.size("N") <= 4 and "C" not in stack.axes and not stack.names[1:]
-    if "N" in stack.axes and "Z" in stack.axes and not channels:
+    """Within one snapshot, an unlabelled axis is depth; or channels, if short and in one file."""
+    is_channels = stack.size("N") <= MOST_CHANNELS and "C" not in stack.axes and not stack.names[1:]
+    if "N" in stack.axes and "Z" in stack.axes and not is_channels:
         raise InputError("An image in it is a stack of z-stacks.")
-    return replace(stack, axes=stack.axes.replace("N", "C" if channels else "Z"))
+    return replace(stack, axes=stack.axes.replace("N", "C" if is_channels else "Z"))
 
 
 def combine(members: Sequence[Member]) -> Stack:
-    names, stacks, readers = zip(*members)
-    first: Stack = stacks[0]
-    for name, stack in zip(names, stacks):
-        if (stack.size("C"), stack.size("Z") > 1) != (first.size("C"), first.size("Z") > 1):
+    """Stack images along N. Smaller ones are padded to the largest."""
+    first = members[0].stack
+    for name, stack, _ in members:
+        if stack.size("C") != first.size("C") or (stack.size("Z") > 1) != (first.size("Z") > 1):
             raise InputError(
-                f"{name} has {stack.size('C')} channels and {stack.size('Z')} slices, but {names[0]} has "
-                f"{first.size('C')} and {first.size('Z')}. All images must be of one kind."
+                f"{name} has {stack.size('C')} channels and {stack.size('Z')} slices, but "
+                f"{members[0].name} has {first.size('C')} and {first.size('Z')}. "
+                "All images must be of one kind."
             )
-    full = np.max([stack.frame_shape for stack in stacks], axis=0)
-    axes = "".join(axis for axis, size in zip("CZYX", full) if size > 1 or axis in "YX")
-    shape = [size for axis, size in zip("CZYX", full) if axis in axes]
-    dtype = np.result_type(np.uint8, *{stack.data.dtype for stack in stacks})
+    largest = np.max([member.stack.frame_shape for member in members], axis=0)
+    sizes = {axis: size for axis, size in zip("CZYX", largest) if size > 1 or axis in "YX"}
+    dtype = np.result_type(np.uint8, *{member.stack.data.dtype for member in members})
 
     def read(index: int) -> np.ndarray:
-        frame = readers[index]()
-        if set(stacks[index].channels) == set(first.channels) and len(set(first.channels)) == len(frame):
-            frame = frame[[stacks[index].channels.index(name) for name in first.channels]]
-        return pad_centred(frame, full).reshape(shape).astype(dtype, copy=False)
+        frame = members[index].read()
+        channels = members[index].stack.channels
+        if set(channels) == set(first.channels) and len(set(channels)) == len(frame):
+            frame = frame[[channels.index(name) for name in first.channels]]
+        return pad_centred(frame, largest).reshape(list(sizes.values())).astype(dtype, copy=False)
 
-    sizes = np.array([stack.spacing.get("X", np.nan) if stack.unit == first.unit else np.nan for stack in stacks])
-    spacing, pixel_sizes = dict(first.spacing), ()
-    if np.isfinite(sizes[0]) and np.nanmax(sizes) > 1.001 * np.nanmin(sizes):
-        common = float(np.nanmin(sizes))
-        spacing, pixel_sizes = spacing | {"Y": common, "X": common}, tuple(np.nan_to_num(sizes, nan=common).tolist())
-    data = LazyFrames(read, (len(members), *shape), dtype)
-    return Stack(
-        data,
-        "N" + axes,
-        spacing,
+    combined = Stack(
+        LazyFrames(read, (len(members), *sizes.values()), dtype),
+        "N" + "".join(sizes),
+        first.spacing,
         first.unit,
-        names=names,
+        first.time_unit,
+        names=tuple(member.name for member in members),
         channels=first.channels,
         colors=first.colors,
-        pixel_sizes=pixel_sizes,
+        warnings=tuple(dict.fromkeys(w for member in members for w in member.stack.warnings)),
     )
+    return _with_pixel_sizes(combined, [member.stack for member in members])
 
 
-def missing_numbers(stems: list[str]) -> tuple[str, ...]:
-    matches = [re.fullmatch(r"(.*?)(\d+)(\D*)", stem) for stem in stems]
-    if len({match and (match[1], match[3]) for match in matches}) > 1 or len(stems) < 2:
-        return ()
-    numbers = np.array(sorted(int(match[2][-18:]) for match in matches if match))
-    jumps = np.diff(numbers)
-    gaps = [
-        f"{a + 1}" if b == a + 2 else f"{a + 1} to {b - 1}" for a, b in zip(numbers, numbers[1:]) if b - a > jumps.min()
-    ]
-    return (f"File numbers are missing: {', '.join(gaps[:10])}. The files are taken as consecutive.",) if gaps else ()
+def _with_pixel_sizes(combined: Stack, stacks: list[Stack]) -> Stack:
+    """Where the images' pixel sizes differ, the stack's own is the finest."""
+    sizes = np.array(
+        [s.spacing.get("X", np.nan) if s.unit == combined.unit else np.nan for s in stacks]
+    )
+    if not np.isfinite(sizes[0]) or np.nanmax(sizes) <= SAME_PIXEL_SIZE * np.nanmin(sizes):
+        return combined
+    finest = float(np.nanmin(sizes))
+    return replace(
+        combined,
+        spacing={**combined.spacing, "Y": finest, "X": finest},
+        pixel_sizes=tuple(np.nan_to_num(sizes, nan=finest).tolist()),
+    )

@@ -6,48 +6,64 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ontogeny.calibration import Calibration
 from ontogeny.errors import InputError
 from ontogeny.history import History
-from ontogeny.lineage.cells import CELL
-from ontogeny.lineage.model import Calibration, Change, Lineage
+from ontogeny.lineage.cells import CELL, with_all_fields
+from ontogeny.lineage.model import Change, Lineage
+from ontogeny.lineage.outlines import Outlines
+from ontogeny.lineage.run import Kind, Run
+from ontogeny.ordering.band import Band
 from ontogeny.ordering.corrections import Corrections
+from ontogeny.ordering.order.verdict import Verdict
+from ontogeny.ordering.plan import Choices
 from ontogeny.ordering.result import Ordering
 from ontogeny.ordering.settings import OrderSettings
-from ontogeny.ordering.verdict import Verdict
 from ontogeny.tracking.settings import TrackSettings
 
+Facts = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
+ORDERING_ARRAYS = ("eigenvalues", "coordinates", "references", "distances")
+OUTLINE_ARRAYS = ("runs", "counts", "shapes")
+LINEAGE_FACTS = ("ndim", "diameter", "frames", "stride", "shape", "wells", "tags", "warnings")
 
-def table_facts(table: pd.DataFrame) -> dict[str, Any]:
+
+def table_facts(table: pd.DataFrame) -> Facts:
     return {
         "index": table.index.tolist() if len(table.columns) else [],
         "columns": table.rename(columns=str).to_dict("list"),
     }
 
 
-def table_of(saved: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(saved["columns"], saved["index"])
+def table_of(saved: Facts) -> pd.DataFrame:
+    columns = {}
+    for name, values in saved["columns"].items():
+        whole_with_blanks = set(map(type, values)) == {int, type(None)}
+        columns[name] = pd.array(values, "Int64") if whole_with_blanks else values
+    return pd.DataFrame(columns, saved["index"])
 
 
-def ordering_parts(ordering: Ordering) -> tuple[dict[str, Any], Arrays]:
+def ordering_parts(ordering: Ordering) -> tuple[Facts, Arrays]:
     facts = {
         "fitted": table_facts(ordering.fitted),
         "verdict": ordering.verdict,
-        "settings": ordering.settings.as_mapping(),
+        "request": ordering.request.as_mapping(),
+        "choices": ordering.choices and asdict(ordering.choices),
         "notes": ordering.notes,
         "corrections": asdict(ordering.corrections),
     }
-    return facts, {name: getattr(ordering, name) for name in ("eigenvalues", "coordinates", "references", "distances")}
+    return facts, {name: getattr(ordering, name) for name in ORDERING_ARRAYS}
 
 
-def ordering_of(facts: dict[str, Any], arrays: Arrays) -> Ordering:
+def ordering_of(facts: Facts, arrays: Arrays) -> Ordering:
     ordering = Ordering(
         fitted=table_of(facts["fitted"]),
         verdict=Verdict(*facts["verdict"]),
-        settings=OrderSettings.from_mapping(facts["settings"]),
+        request=OrderSettings.from_mapping(facts["request"]),
+        choices=facts["choices"] and Choices(**_with_tuples(facts["choices"])),
         notes=tuple(facts["notes"]),
-        corrections=corrections_of(facts["corrections"]),
+        corrections=_corrections_of(facts["corrections"]),
         **arrays,
     )
     if len(ordering.table) != len(ordering.coordinates):
@@ -55,58 +71,99 @@ def ordering_of(facts: dict[str, Any], arrays: Arrays) -> Ordering:
     return ordering
 
 
-def corrections_of(saved: dict[str, Any]) -> Corrections:
-    poses = {name: tuple(pose) for name, pose in saved["poses"].items()}
-    corrections = Corrections(**saved)
-    return replace(corrections, poses=poses, moves=tuple(map(tuple, saved["moves"])), excluded=tuple(saved["excluded"]))
+def fixes_of(saved: Facts) -> History[tuple[Corrections, Corrections]]:
+    history = History(saved["done"], saved["undone"])
+    return history.map(lambda step: (_corrections_of(step[0]), _corrections_of(step[1])))
 
 
-def lineage_parts(lineage: Lineage) -> tuple[dict[str, Any], Arrays]:
+def _corrections_of(saved: Facts) -> Corrections:
+    return replace(
+        Corrections(**saved),
+        poses={name: tuple(pose) for name, pose in saved["poses"].items()},
+        moves=tuple(map(tuple, saved["moves"])),
+        excluded=tuple(saved["excluded"]),
+        band=Band(**saved.get("band", {})),
+    )
+
+
+def lineage_parts(lineage: Lineage) -> tuple[Facts, Arrays]:
     changes = lineage.history.done + lineage.history.undone
-    facts = {
-        name: getattr(lineage, name) for name in ("ndim", "diameter", "frames", "stride", "shape", "wells", "warnings")
-    }
-    facts |= {
+    facts = {name: getattr(lineage, name) for name in LINEAGE_FACTS} | {
         "calibration": asdict(lineage.calibration),
-        "settings": None if lineage.settings is None else lineage.settings.as_mapping(),
+        "request": None if lineage.request is None else lineage.request.as_mapping(),
+        "run": asdict(lineage.run),
         "extras": table_facts(lineage.extras),
         "forbidden": sorted(lineage.forbidden),
-        "history": [(change.title, len(change.before), len(change.after), change.toggled) for change in changes],
+        "history": [(c.title, len(c.before), len(c.after), c.toggled) for c in changes],
+        "history_models": [change.models for change in changes],
+        "model_number": lineage.model_number,
+        "models": len(lineage.models),
         "steps_done": len(lineage.history.done),
     }
-    arrays = {"cells": lineage.cells, "drift": lineage.drift}
-    for part, empty in (("rows", np.empty(0, int)), ("before", lineage.cells[:0]), ("after", lineage.cells[:0])):
-        arrays[f"history_{part}"] = np.concatenate(
-            [empty, *(getattr(change, part) for change in changes)], dtype=empty.dtype
-        )
+    arrays = {"cells": lineage.cells, "drift": lineage.drift, "stage": lineage.stage}
+    arrays |= {f"outline_{name}": getattr(lineage.outlines, name) for name in OUTLINE_ARRAYS}
+    for number, model in enumerate(lineage.models):
+        arrays |= {f"model{number}_{name}": values for name, values in model.items()}
+    for part, dtype in (("rows", np.dtype(int)), ("before", CELL), ("after", CELL)):
+        pieces = [np.empty(0, dtype), *(getattr(change, part) for change in changes)]
+        arrays[f"history_{part}"] = np.concatenate(pieces, dtype=dtype)
     return facts, arrays
 
 
-def lineage_of(facts: dict[str, Any], arrays: Arrays) -> Lineage:
-    cells, before, after = (arrays[name].astype(CELL) for name in ("cells", "history_before", "history_after"))
-    changes, old, new = [], 0, 0
-    for title, old_count, new_count, toggled in facts["history"]:
-        rows, links = arrays["history_rows"][new : new + new_count], np.array(toggled, int).reshape(-1, 2)
-        changes.append(Change(title, rows, before[old : old + old_count], after[new : new + new_count], links))
-        old, new = old + old_count, new + new_count
-    calibration = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in facts["calibration"].items()
-    }
+def _with_tuples(saved: Facts) -> Facts:
+    """JSON turns them into lists."""
+    return {name: tuple(one) if isinstance(one, list) else one for name, one in saved.items()}
+
+
+def lineage_of(facts: Facts, arrays: Arrays) -> Lineage:
+    request = facts["request"]
     lineage = Lineage(
-        cells=cells,
+        cells=with_all_fields(arrays["cells"]),
         ndim=facts["ndim"],
         diameter=facts["diameter"],
         frames=(facts["frames"][0], facts["frames"][1]),
-        calibration=Calibration(**calibration),  # type: ignore[arg-type]
+        calibration=Calibration(**_with_tuples(facts["calibration"])),
         shape=tuple(facts["shape"]),
         drift=arrays["drift"],
+        stage=arrays["stage"],
         stride=facts["stride"],
         wells=tuple(facts["wells"]),
-        settings=None if facts["settings"] is None else TrackSettings.from_mapping(facts["settings"]),
+        tags=tuple(facts["tags"]),
+        outlines=Outlines(**_named(arrays, "outline_")),
+        models=tuple(_named(arrays, f"model{number}_") for number in range(facts["models"])),
+        model_number=facts["model_number"],
+        request=None if request is None else TrackSettings.from_mapping(request),
+        run=replace(Run(**facts["run"]), kind=Kind(facts["run"]["kind"])),
         warnings=tuple(facts["warnings"]),
         extras=table_of(facts["extras"]),
-        forbidden={(a, b) for a, b in facts["forbidden"]},
-        history=History(changes[: facts["steps_done"]], changes[facts["steps_done"] :]),
+        forbidden={(earlier, later) for earlier, later in facts["forbidden"]},
+        history=_history_of(facts, arrays),
     )
     lineage.validate()
+    outlines = lineage.outlines
+    beyond = outlines.runs[:, :3] + np.outer(outlines.runs[:, 3] - 1, [0, 0, 1]) >= lineage.extent
+    unlisted = lineage.cells["outline"].max(initial=0) > len(outlines)
+    if beyond.any() or unlisted or outlines.counts.sum() != len(outlines.runs):
+        raise InputError("Its outlines do not fit its cells.")
     return lineage
+
+
+def _named(arrays: Arrays, prefix: str) -> Arrays:
+    """The arrays whose names start with `prefix`, without it."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
+def _history_of(facts: Facts, arrays: Arrays) -> History[Change]:
+    """The steps' records lie end to end in three arrays."""
+    before = with_all_fields(arrays["history_before"])
+    after = with_all_fields(arrays["history_after"])
+    changes = []
+    old = new = slice(0)
+    steps = zip(facts["history"], facts["history_models"], strict=True)
+    for (title, old_count, new_count, toggled), (was, became) in steps:
+        old = slice(old.stop, old.stop + old_count)
+        new = slice(new.stop, new.stop + new_count)
+        links = np.array(toggled, int).reshape(-1, 2)
+        rows = arrays["history_rows"][new]
+        changes.append(Change(title, rows, before[old], after[new], links, (was, became)))
+    return History(changes[: facts["steps_done"]], changes[facts["steps_done"] :])

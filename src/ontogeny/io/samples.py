@@ -4,7 +4,13 @@ from importlib.resources import files
 from pathlib import Path
 
 # name: its axes, where the file cannot say
-SAMPLES = {"embryo_sections": None, "growing_discs": None, "ring_profiles": "NX", "microwell": None}
+SAMPLES = {
+    "embryo_sections": None,
+    "growing_discs": None,
+    "ring_profiles": "NX",
+    "microwell": None,
+    "crowded_nuclei": None,
+}
 
 
 def sample_path(name: str) -> Path:

@@ -6,7 +6,7 @@ from typing import Any
 import tomli_w
 
 from ontogeny.errors import InputError
-from ontogeny.io.files import PathLike, reading, writing
+from ontogeny.io.files import PathLike, read_text, reading, writing
 from ontogeny.ordering.settings import OrderSettings
 from ontogeny.settings import Settings
 from ontogeny.tracking.settings import TrackSettings
@@ -15,13 +15,19 @@ JOBS: dict[str, type[Settings]] = {"order": OrderSettings, "track": TrackSetting
 
 
 def read_settings(path: PathLike, job: str | None = None) -> tuple[str, dict[str, Any]]:
-    """The job, and its checked settings. Names outside any table belong to `job`, or else to tracking."""
+    """The job, and its checked settings.
+
+    Names outside any table belong to `job`, or else to tracking.
+    """
     with reading(path) as file:
         try:
-            content = {name.lower(): value for name, value in tomllib.loads(file.read_text("utf-8-sig")).items()}
+            content = {
+                name.lower(): value for name, value in tomllib.loads(read_text(file)).items()
+            }
         except tomllib.TOMLDecodeError as error:
             raise InputError(
-                f'This is not valid TOML: {error}. Lines look like: diameter = 12.5, or method = "auto"'
+                f"This is not valid TOML: {error}. Lines look like: diameter = 12.5, or method = "
+                '"auto"'
             ) from None
         tables = {name: content.pop(name) for name in JOBS if isinstance(content.get(name), dict)}
         if job is None and len(tables) > 1:

@@ -3,19 +3,26 @@
 import numpy as np
 import pandas as pd
 
+from ontogeny.calibration import Calibration
 from ontogeny.errors import InputError
-from ontogeny.lineage.model import Calibration, Lineage
-from ontogeny.tracking.sources import spacing_diameter
+from ontogeny.lineage.model import Lineage
+from ontogeny.lineage.run import Kind, Run
+from ontogeny.tracking.detection.points import diameter_from_spacing
 
 
 def imported(
     cells: np.ndarray, calibration: Calibration, notes: tuple[str, ...], shape: tuple[int, ...] = ()
 ) -> Lineage:
-    sized = cells["radius"][cells["radius"] > 0]
-    lineage = Lineage.of_cells(
-        cells, 2 * float(np.median(sized)) if len(sized) else spacing_diameter(cells, calibration.aspect)
-    )
-    lineage.calibration, lineage.warnings, lineage.shape = calibration, notes, shape
+    radii = cells["radius"][cells["radius"] > 0]
+    if len(radii):
+        diameter = 2 * float(np.median(radii))
+    else:
+        diameter = diameter_from_spacing(cells, calibration.aspect)
+    lineage = Lineage.of_cells(cells, diameter)
+    lineage.calibration = calibration
+    lineage.warnings = notes
+    lineage.shape = shape
+    lineage.run = Run(Kind.MASKS if cells["label"].any() else Kind.POINTS)
     lineage.number()
     return lineage
 
@@ -27,15 +34,21 @@ def edge_rows(ids: np.ndarray | pd.Series, edges: np.ndarray) -> tuple[np.ndarra
         raise InputError(f"The id {index[index.duplicated()][0]} is given to two cells.")
     rows = index.get_indexer(np.ravel(edges)).reshape(-1, 2)
     whole = (rows >= 0).all(axis=1)
-    return rows[whole], (f"{(~whole).sum()} links lead to cells that are not in the file.",) * (not whole.all())
+    if whole.all():
+        return rows, ()
+    return rows[whole], (f"{(~whole).sum()} links lead to cells that are not in the file.",)
 
 
 def frame_clock(t: np.ndarray, time: np.ndarray) -> tuple[float, tuple[float, ...]]:
-    """The interval between frames, and a time for each frame if they are uneven."""
-    frames, first = np.unique(t, return_index=True)
-    steps = np.diff(time[first]) / np.diff(frames)
+    """The interval between frames; and a time for each, unless they are even and start at zero."""
+    began = pd.Series(time).groupby(t).min()
+    frames = began.index.to_numpy()
+    steps = np.diff(began) / np.diff(frames)
     if not len(steps) or not (steps > 0).all():
         return 1.0, ()
-    if np.allclose(time[first], frames * steps[0], rtol=1e-6):
+    if np.allclose(began, frames * steps[0], rtol=1e-6):
         return float(steps[0]), ()
-    return float(np.median(steps)), tuple(np.interp(np.arange(frames[-1] + 1), frames, time[first]).tolist())
+    interval = float(np.median(steps))
+    every = np.arange(frames[-1] + 1)
+    times = np.interp(every, frames, began) - interval * (frames[0] - every).clip(0)
+    return interval, tuple(times.tolist())

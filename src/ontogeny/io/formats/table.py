@@ -1,4 +1,4 @@
-"""Tracks as CSV: our own, btrack's, napari's, and TrackMate's spots with their edges."""
+"""Tracks as a table: our own, btrack's, napari's, a table of nodes, or TrackMate's spots."""
 
 import re
 from pathlib import Path
@@ -6,15 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ontogeny.calibration import Calibration
 from ontogeny.errors import InputError
 from ontogeny.io.formats.graph import edge_rows, frame_clock, imported
 from ontogeny.io.sheets import read_points
 from ontogeny.io.table import read_table, write_table
 from ontogeny.io.units import short_unit
 from ontogeny.lineage.build import cells_from_table, link_cells, link_tracks
-from ontogeny.lineage.columns import extra_columns, numeric_columns, plain_name
-from ontogeny.lineage.model import Calibration, Lineage
+from ontogeny.lineage.columns import extra_columns, is_ours, numeric_columns, plain_name
+from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.tables import tracks_table
+
+NODE_IDS = ("id", "node_id", "spot_id", "cell_id")
+NODE_PARENTS = ("parent_id", "parent_track_id")
+LINKS = ("track_id", "parent_track_id")
+SPOT_COLUMNS = ("id", "position_t", "radius", "visibility", "label")  # read into the lineage itself
 
 
 def write(lineage: Lineage, path: Path) -> None:
@@ -22,69 +28,145 @@ def write(lineage: Lineage, path: Path) -> None:
 
 
 def read(file: Path) -> Lineage:
-    spots = _sibling(file, "edges", "spots")
-    table = read_points(spots or file).rename(columns=plain_name)
-    if "position_t" in table and "id" in table:
-        return _read_trackmate(table, spots or file)
-    if "track_id" not in table and "id" not in table:
-        raise InputError("The table has no column track_id. To link its points, track them (--points).")
-    table = table.rename(columns={} if "track_id" in table else {"id": "track_id"})
-    calibration = _calibration(table)
-    if "interpolated" in table:
-        filled = table["interpolated"].astype(str).str.lower().isin(["true", "1", "1.0", "yes"])
-        table = table[~filled].reset_index(drop=True)
+    file = _sibling(file, "edges", "spots") or file
+    given = read_points(file)
+    if is_ours(given):
+        return _read_ours(given)
+    table = given.rename(columns=plain_name)
+    table = table.loc[:, ~table.columns.duplicated()]
     cells = cells_from_table(table)
-    notes = link_tracks(cells, table)
-    for field, default in (("confidence", 1), ("lineage_id", 0), ("label", 0)):
-        cells[field] = pd.to_numeric(table[field], errors="coerce").fillna(default) if field in table else default
-    if "area" in table or "volume" in table:
-        size = pd.to_numeric(table["area" if "area" in table else "volume"], errors="coerce").fillna(0).clip(lower=0)
-        cells["radius"] = (
-            np.sqrt(size / np.pi) if "area" in table else np.cbrt(size * 0.75 / np.pi)
-        ) / calibration.spacing[2]
+    calibration = Calibration()
+    used: tuple[str, ...] = ()
+    if "position_t" in table and "id" in table:
+        notes = _link_spots(cells, table, file)
+        calibration = _spot_calibration(cells, table, given.attrs["units"])
+        cells["radius"] = _numbers(table, "radius")
+        used = SPOT_COLUMNS
+    elif node_columns := _node_columns(table):
+        notes = _link_nodes(cells, table, *node_columns)
+    elif "track_id" in table or "id" in table:
+        used = () if "track_id" in table else ("id",)
+        notes = link_tracks(cells, table.rename(columns=dict.fromkeys(used, "track_id")))
+    else:
+        raise InputError(
+            "The table has no column track_id. To link its points, track them (--points)."
+        )
     lineage = imported(cells, calibration, notes)
-    if "well" in table:
-        codes, names = pd.factorize(table["well"], sort=True)
-        cells["well"], lineage.wells = codes + 1, tuple(map(str, names))
-    lineage.extras = extra_columns(table)
+    unused = [name for name in given if plain_name(name) not in (*LINKS, *used)]
+    lineage.extras = extra_columns(given[unused])
     return lineage
 
 
-def _calibration(table: pd.DataFrame) -> Calibration:
+def _read_ours(table: pd.DataFrame) -> Lineage:
+    calibration = _our_calibration(table)
+    filled = table["interpolated"].astype(str).str.lower().isin(["true", "1", "1.0", "yes"])
+    table = table[~filled].reset_index(drop=True)
+    cells = cells_from_table(table)
+    notes = link_tracks(cells, table)
+    cells["confidence"] = _numbers(table, "confidence", default=1)
+    cells["lineage_id"] = _numbers(table, "lineage_id")
+    cells["label"] = _numbers(table, "label")
+    if "volume" in table:
+        radius = np.cbrt(_numbers(table, "volume").clip(0) / (4 / 3 * np.pi))
+    else:
+        radius = np.sqrt(_numbers(table, "area").clip(0) / np.pi)
+    cells["radius"] = radius / calibration.spacing[2]
+    lineage = imported(cells, calibration, notes)
+    if "well" in table:
+        codes, names = pd.factorize(table["well"], sort=True)
+        cells["well"] = codes + 1
+        lineage.wells = tuple(map(str, names))
+    stage = [f"stage_{axis}" for axis in "zyx"]
+    if len(table) and "stage_x" in table:
+        known = table.reindex(columns=["t", *stage], fill_value=0).groupby("t").first()
+        every = np.arange(lineage.frames[0], lineage.frames[1] + 1)
+        lineage.stage = known.reindex(every).interpolate().to_numpy(float)
+    lineage.extras = extra_columns(table.drop(columns=[*LINKS, "well", "label"], errors="ignore"))
+    return lineage
+
+
+def _numbers(table: pd.DataFrame, name: str, default: float = 0) -> np.ndarray:
+    if name not in table:
+        return np.full(len(table), default)
+    return pd.to_numeric(table[name], errors="coerce").fillna(default).to_numpy(float)
+
+
+def _our_calibration(table: pd.DataFrame) -> Calibration:
     """Our own tables have each position both in pixels and calibrated."""
-    if table.empty or not {"x_calibrated", "unit", "time", "time_unit"} <= set(table):
+    if table.empty:
         return Calibration()
     steps = {}
-    for axis in [axis for axis in "zyx" if axis in table and f"{axis}_calibrated" in table]:
-        pixels, calibrated = np.abs(numeric_columns(table, [axis, f"{axis}_calibrated"])).sum(axis=0)
-        if pixels and calibrated:
-            steps[axis] = float(f"{calibrated / pixels:.10g}")
+    origin = dict.fromkeys("zyx", 0.0)
+    for axis in "xyz":
+        if axis not in table or f"{axis}_calibrated" not in table:
+            continue
+        pixels, lengths = numeric_columns(table, [axis, f"{axis}_calibrated"]).T
+        if np.ptp(pixels) and np.ptp(lengths):
+            steps[axis] = float(f"{np.ptp(lengths) / np.ptp(pixels):.10g}")
+        elif pixels[0] and lengths[0] / pixels[0] > 0:  # one value cannot show an origin too
+            steps[axis] = float(f"{lengths[0] / pixels[0]:.10g}")
+        origin[axis] = round(float(np.mean(lengths - steps.get(axis, 1.0) * pixels)), 6)
     z, y, x = (steps.get(axis, steps.get("x", 1.0)) for axis in "zyx")
     interval, stamps = frame_clock(*numeric_columns(table, ["t", "time"]).T)
-    return Calibration((z, y, x), str(table["unit"].iloc[0]), interval, str(table["time_unit"].iloc[0]), stamps)
+    unit, time_unit = map(str, table[["unit", "time_unit"]].iloc[0])
+    corner = (origin["z"], origin["y"], origin["x"])
+    return Calibration((z, y, x), unit, interval, time_unit, stamps, corner)
+
+
+def _node_columns(table: pd.DataFrame) -> tuple[str, str] | None:
+    """The columns of each row's own id and of its parent's, if parents are rows and not tracks."""
+    node = next((name for name in NODE_IDS if name in table and table[name].is_unique), None)
+    parent = next((name for name in NODE_PARENTS if name in table), None)
+    if node is None or parent is None:
+        return None
+    has_tracks = "track_id" in table and not table["track_id"].is_unique
+    if has_tracks and table.groupby("track_id")[parent].nunique(dropna=False).max() == 1:
+        return None  # a whole track has one parent, so that is a track
+    return node, parent
+
+
+def _link_nodes(cells: np.ndarray, table: pd.DataFrame, node: str, parent: str) -> tuple[str, ...]:
+    ids, parents = (table[name].astype(object) for name in (node, parent))
+    # A founder's parent is blank, negative, itself, or a 0 that names no row.
+    number = pd.to_numeric(parents, errors="coerce")
+    none = parents.isna() | (number < 0) | (parents.fillna("") == ids)
+    if not (ids == 0).any() or not none.any():
+        is_first = cells["t"] == cells["t"].min(initial=2**30)
+        none |= (number == 0) & (is_first | (not (ids == 0).any()))
+    rows, notes = edge_rows(ids, np.c_[parents, ids][~none])
+    cells["track_id"] = _numbers(table, "track_id").clip(0)
+    return notes + link_cells(cells, rows)
 
 
 def _sibling(file: Path, ours: str, theirs: str) -> Path | None:
+    """TrackMate names its tables NAME_spots.csv and NAME_edges.csv."""
     name = re.sub(ours, theirs, file.name, flags=re.IGNORECASE).lower()
-    return next((other for other in file.parent.iterdir() if other.name.lower() == name != file.name.lower()), None)
+    if name == file.name.lower():
+        return None
+    return next((other for other in file.parent.iterdir() if other.name.lower() == name), None)
 
 
-def _read_trackmate(spots: pd.DataFrame, file: Path) -> Lineage:
+def _link_spots(cells: np.ndarray, spots: pd.DataFrame, file: Path) -> tuple[str, ...]:
     edges_file = _sibling(file, "spots", "edges")
     if edges_file is None:
-        raise InputError(
-            "TrackMate's links are in its edges table. Put it beside this one: NAME_spots.csv, NAME_edges.csv."
-        )
+        # TrackMate's track is a whole clone. It says what follows what only if it never splits.
+        if (
+            "track_id" not in spots
+            or spots.dropna(subset="track_id").duplicated(["track_id", "t"]).any()
+        ):
+            raise InputError(
+                "Where tracks split, TrackMate's links are in its edges table. "
+                "Put it beside this one: NAME_spots.csv, NAME_edges.csv."
+            )
+        return link_tracks(cells, spots[["track_id"]])
     ends = ["spot_source_id", "spot_target_id"]
-    edges = numeric_columns(read_table(edges_file, ends[:1], ends[1:]).rename(columns=plain_name), ends)
-    cells = cells_from_table(spots)
-    cells["radius"] = numeric_columns(spots, ["radius"]).ravel() if "radius" in spots else 0
-    rows, notes = edge_rows(numeric_columns(spots, ["id"]).ravel(), edges)
-    with file.open(encoding="utf-8-sig") as text:  # the row of units is the only one with bracketed cells
-        head = [re.split("[,;\t]", text.readline().strip()) for _ in range(4)]
-    units = {
-        key.lower(): cell[1:-1] for row in head for key, cell in zip(head[0], row) if re.fullmatch(r"\(.*\)", cell)
-    }
+    edges = read_table(edges_file, ends[:1], ends[1:], numbers=ends).rename(columns=plain_name)
+    rows, notes = edge_rows(numeric_columns(spots, ["id"]).ravel(), numeric_columns(edges, ends))
+    return notes + link_cells(cells, rows)
+
+
+def _spot_calibration(cells: np.ndarray, spots: pd.DataFrame, units: dict[str, str]) -> Calibration:
     interval, stamps = frame_clock(cells["t"], numeric_columns(spots, ["position_t"]).ravel())
-    unit, time_unit = short_unit(units.get("position_x")), short_unit(units.get("position_t"), "frame")
-    return imported(cells, Calibration((1, 1, 1), unit, interval, time_unit, stamps), notes + link_cells(cells, rows))
+    unit = short_unit(units.get("position_x"))
+    time_unit = short_unit(units.get("position_t"), "frame")
+    return Calibration((1, 1, 1), unit, interval, time_unit, stamps)

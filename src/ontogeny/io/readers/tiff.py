@@ -1,4 +1,4 @@
-"""TIFF, with ImageJ's and OME's axes and calibration."""
+"""TIFF, with the axes of ImageJ, OME and Micro-Manager."""
 
 import logging
 import math
@@ -10,126 +10,155 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from defusedxml import ElementTree
 
 from ontogeny.errors import InputError
-from ontogeny.io.readers.layout import labelled_stack, lazy_planes, lazy_whole
-from ontogeny.io.units import MICROMETRES, in_micrometres, short_unit
+from ontogeny.io.readers import micro_manager
+from ontogeny.io.readers.layout import PlaneReader, at_position, labelled_stack, lazy_planes
+from ontogeny.io.readers.tiff_metadata import Facts, imagej_facts, ome_facts
+from ontogeny.io.readers.tiff_pages import is_whole, read_page
 from ontogeny.stack import Stack
 
 CUT_SHORT = "The file is cut short or damaged. Copy or export it again."
+POSITIONS = "RPM"  # tifffile's letters for Micro-Manager's positions, and LSM's positions and tiles
+THUMBNAIL_SHARE = 0.25  # of the image's width, which a preview does not exceed
 
 
 def read(file: Path) -> list[Stack]:
-    with _damage_as_error(), tifffile.TiffFile(file) as tiff:
-        images = ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image") if tiff.is_ome else []
-        facts = [_ome_facts(image) for image in images] if len(images) == len(tiff.series) else []
+    with _complaints() as complaints, tifffile.TiffFile(file) as tiff:
+        if tiff.is_mmstack and tiff.series[0].kind == "mmstack":
+            return micro_manager.read_positions(tiff, tiff.series[0])
+        described = ome_facts(tiff.ome_metadata) if tiff.is_ome else []
+        if len(described) != len(tiff.series):
+            described = [imagej_facts(tiff, series) for series in tiff.series]
         stacks = [
-            labelled_stack(_lazy(tiff, series), series.axes, **(facts[index] if facts else _imagej_facts(tiff, series)))
-            for index, series in enumerate(tiff.series)
+            stack
+            for series, facts in zip(tiff.series, described)
+            if not _is_thumbnail(series, tiff.series)
+            for stack in _stacks(tiff, series, facts)
         ]
-        if (tiff.imagej_metadata or {}).get("images", 0) > sum(math.prod(stack.data.shape[:-2]) for stack in stacks):
+        planes = sum(math.prod(stack.data.shape[:-2]) for stack in stacks)
+        if complaints or (tiff.imagej_metadata or {}).get("images", 0) > planes:
             raise InputError(CUT_SHORT)
     return stacks
 
 
+def companions(file: Path) -> set[Path]:
+    """The files that make one image set with this one. Any of them opens the whole set."""
+    with _complaints(), tifffile.TiffFile(file) as tiff:
+        spread = [series for series in tiff.series if series.is_multifile]
+        pages = [page for series in spread for page in series.pages if page is not None]
+        return {Path(name) for name in {page.parent.filehandle.path for page in pages}}
+
+
 @contextmanager
-def _damage_as_error() -> Iterator[None]:
+def _complaints() -> Iterator[list[str]]:
     """tifffile only logs that a file is cut, and goes on with the frames before the cut."""
-    complaints, thread = [], threading.get_ident()
+    complaints = []
+    thread = threading.get_ident()
 
     def note(record: logging.LogRecord) -> bool:
-        if record.thread == thread and (record.levelno >= logging.ERROR or "missing" in record.getMessage()):
-            complaints.append(record.getMessage())
-        return record.thread != thread
+        if record.thread != thread:
+            return True
+        message = record.getMessage()
+        if (record.levelno >= logging.ERROR or "missing" in message) and "TiffTag" not in message:
+            complaints.append(message)
+        return False
 
     tifffile.logger().addFilter(note)
     try:
-        yield
+        yield complaints
     finally:
         tifffile.logger().removeFilter(note)
-    if any("TiffTag" not in complaint for complaint in complaints):
-        raise InputError(CUT_SHORT)
 
 
-def _lazy(tiff: Any, series: Any) -> Any:
-    size, path = tiff.filehandle.size, tiff.filehandle.path
-    if series.dataoffset is not None:
-        if series.dataoffset + series.nbytes > size:
-            raise InputError(CUT_SHORT)
-        dtype = series.dtype.newbyteorder(tiff.byteorder)
-        if series.ndim == len(series.keyframe.shape):
-            return lazy_whole(
-                lambda: np.fromfile(path, dtype, series.size, offset=series.dataoffset), series.shape, dtype
-            )
-        count = math.prod(series.shape[1:])
-        return lazy_planes(
-            lambda at: np.fromfile(path, dtype, count, offset=series.dataoffset + at[0] * count * dtype.itemsize),
-            series.shape,
-            series.ndim - 1,
-            dtype,
-        )
-    pages, lock = list(series.pages), threading.Lock()
-    if any(page is None for page in pages):
-        raise InputError(CUT_SHORT)
-    if max(map(sum, zip(pages[-1].dataoffsets, pages[-1].databytecounts))) > pages[-1].parent.filehandle.size:
-        raise InputError(CUT_SHORT)
+def _is_thumbnail(series: Any, every: list[Any]) -> bool:
+    """Previews are flagged, or named so; failing that, a preview is one small 8-bit picture."""
+    if len(every) == 1:
+        return False
+    page = series.keyframe
+    largest = max((other.keyframe for other in every), key=lambda other: other.imagewidth)
+    if page is largest:
+        return False
+    if page.is_reduced or page.is_mask or series.name.lower() in ("thumbnail", "macro", "label"):
+        return True
+    small = page.imagewidth <= THUMBNAIL_SHARE * largest.imagewidth
+    return bool(small and series.kind != "ome" and len(series) == 1 and page.dtype == np.uint8)
+
+
+def _stacks(tiff: Any, series: Any, facts: Facts) -> list[Stack]:
+    read_plane, plane_dims = _plane_reader(tiff, series)
+    letters: str = series.axes
+    shape = list(series.shape)
+    alpha = _alpha_samples(series.keyframe)
+    if alpha and "S" in letters:
+        samples = letters.index("S")
+        shape[samples] -= alpha
+        read_plane = _without_alpha(read_plane, samples - len(shape), shape[samples])
+    if letters.endswith("YXS") and shape[-1] == 1:
+        letters = letters[:-1]
+        shape = shape[:-1]
+        plane_dims -= 1
+    elif letters.endswith("YX") and shape[-1] == 1 and len(shape) > 2 and "Q" in letters:
+        # An array of (T, Y, X, 1), which tifffile stored as pictures one pixel wide.
+        letters = letters[:-3] + "YX"
+        whole = lazy_planes(read_plane, shape, plane_dims, series.dtype)
+        shape = shape[:-1]
+        plane_dims = max(2, len(shape) - 1)
+        read_plane = lambda at: whole[at or ...]  # noqa: E731
+    readers = [read_plane]
+    for letter in POSITIONS:
+        if letter in letters[: len(letters) - plane_dims]:
+            axis = letters.index(letter)
+            count = shape.pop(axis)
+            readers = [at_position(read, axis, at) for read in readers for at in range(count)]
+            letters = letters.replace(letter, "")
+    return [
+        labelled_stack(lazy_planes(read, shape, plane_dims, series.dtype), letters, **facts)
+        for read in readers
+    ]
+
+
+def _alpha_samples(page: Any) -> int:
+    """How many of a pixel's last samples are transparency."""
+    transparency = (tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA)
+    # tifffile stores any four planes as a colour picture, and their fourth is no transparency.
+    if page.is_shaped and page.planarconfig == tifffile.PLANARCONFIG.SEPARATE:
+        return 0
+    return sum(kind in transparency for kind in page.extrasamples)
+
+
+def _without_alpha(read_plane: PlaneReader, axis: int, colours: int) -> PlaneReader:
+    return lambda at: read_plane(at).take(range(colours), axis=axis)
+
+
+def _plane_reader(tiff: Any, series: Any) -> tuple[PlaneReader, int]:
+    """How to read one page, and how many of the series' last axes a page holds."""
+    page_size = series.keyframe.size
     plane_dims = len(series.keyframe.shape)
+    while plane_dims < series.ndim and math.prod(series.shape[-plane_dims:]) < page_size:
+        plane_dims += 1  # the series keeps axes of length 1, which the page drops
+    leading = series.shape[:-plane_dims]
 
-    def page(at: tuple[int, ...]) -> np.ndarray:
-        wanted = pages[np.ravel_multi_index(at, series.shape[:-plane_dims]) if at else 0]
-        with lock:  # the file is open only while it is read, so that it can be moved or replaced
-            wanted.parent.filehandle.open()
-            try:
-                return wanted.asarray()
-            finally:
-                wanted.parent.filehandle.close()
+    def number(at: tuple[int, ...]) -> int:
+        return int(np.ravel_multi_index(at, leading)) if at else 0
 
-    return lazy_planes(page, series.shape, plane_dims, series.dtype)
+    if series.dataoffset is None:
+        pages = list(series.pages)
+        if not all(map(is_whole, pages)):
+            raise InputError(CUT_SHORT)
+        lock = threading.Lock()
+        return lambda at: read_page(pages[number(at)], lock), plane_dims
 
+    # The planes lie one after another, uncompressed. ImageJ lists only the first past 4 GB.
+    if series.dataoffset + series.nbytes > tiff.filehandle.size:
+        raise InputError(CUT_SHORT)
+    path = tiff.filehandle.path
+    start = series.dataoffset
+    dtype = series.dtype.newbyteorder(tiff.byteorder)
+    plane_shape = series.shape[-plane_dims:]
 
-def _imagej_facts(tiff: Any, series: Any) -> dict[str, Any]:
-    meta = tiff.imagej_metadata or {}
-    if not meta:
-        return {}
-    facts: dict[str, Any] = {}
-    steps = dict(zip("XY", (1 / per_unit for per_unit in series.keyframe.resolution if per_unit)))
-    steps |= {"Z": meta.get("spacing", 1.0)} if "Z" in series.axes else {}
-    spacing, unit = in_micrometres(steps, str(meta.get("unit", "")))
-    if meta.get("finterval", 0) > 0:
-        spacing["T"], facts["time_unit"] = float(meta["finterval"]), short_unit(meta.get("tunit"), "s")
-    channels, labels, tables = meta.get("channels", 1), meta.get("Labels", []), meta.get("LUTs", [])
-    if isinstance(labels, list) and channels > 1 and labels == labels[:channels] * (len(labels) // channels):
-        facts["channels"] = tuple(labels[:channels])
-    elif isinstance(labels, list) and len(labels) == series.shape[0] and all(labels):
-        facts["names"] = tuple(label.splitlines()[0] for label in labels)
-    if isinstance(tables, list) and len(tables) == channels:
-        facts["colors"] = tuple("#" + bytes(table[:, -1]).hex() for table in tables)
-    return facts | {"spacing": spacing, "unit": unit}
+    def read_plane(at: tuple[int, ...]) -> np.ndarray:
+        offset = start + number(at) * page_size * dtype.itemsize
+        return np.fromfile(path, dtype, page_size, offset=offset).reshape(plane_shape)
 
-
-def _ome_facts(image: Any) -> dict[str, Any]:
-    pixels = image.find("{*}Pixels")
-    spacing = {
-        axis: float(size) * MICROMETRES.get(short_unit(pixels.get(f"PhysicalSize{axis}Unit"), "µm"), 1)
-        for axis in "ZYX"
-        if float(size := pixels.get(f"PhysicalSize{axis}", 0)) > 0
-    }
-    facts: dict[str, Any] = {
-        "spacing": spacing,
-        "unit": "µm" if spacing else "pixel",
-        "names": (image.get("Name", ""),),
-    }
-    if float(pixels.get("TimeIncrement", 0)) > 0:
-        spacing["T"], facts["time_unit"] = float(pixels.get("TimeIncrement")), pixels.get("TimeIncrementUnit", "s")
-    planes = [plane for plane in pixels.findall("{*}Plane") if plane.get("DeltaT")]
-    stamps = {int(plane.get("TheT")): float(plane.get("DeltaT")) for plane in reversed(planes)}
-    if len(set(stamps.values())) == int(pixels.get("SizeT")) > 1:
-        facts["timestamps"] = tuple(stamps[t] - stamps[0] for t in sorted(stamps))
-        facts["time_unit"] = planes[0].get("DeltaTUnit", "s")
-    channels = pixels.findall("{*}Channel")
-    if all(channel.get("Name") for channel in channels):
-        facts["channels"] = tuple(channel.get("Name") for channel in channels)
-    if all(channel.get("Color") for channel in channels):
-        facts["colors"] = tuple(f"#{int(channel.get('Color')) >> 8 & 0xFFFFFF:06x}" for channel in channels)
-    return facts
+    return read_plane, plane_dims
