@@ -18,20 +18,31 @@ def texts(figure, path):
     return {element.text for element in ElementTree.parse(path).iterfind(".//{*}text")}
 
 
-@pytest.mark.parametrize(("color_by", "key"), [("lineage_id", "3"), ("fate", "divided"), ("mean_speed", "mean speed")])
+@pytest.mark.parametrize(
+    ("color_by", "key"),
+    [("lineage_id", "3"), ("fate", "divided"), ("mean_speed", "mean speed (pixel/frame)")],
+)
 def test_a_tree_is_svg_with_real_text(tmp_path, color_by, key):
-    assert {"3", "8", "20", "time (frame)", key} <= texts(figures.tree(family(), color_by=color_by), tmp_path / "a.svg")
+    assert {"3", "8", "20", "time (frame)", key} <= texts(
+        figures.tree(family(), color_by=color_by), tmp_path / "a.svg"
+    )
 
 
 def test_users_text_stays_text(tmp_path, embryos, ordering):
     name = r"$\x$ <b>&"
     images = replace(embryos.images, channels=(name, "b", "c"))
-    assert f"{name} (n = 30)" in texts(heat_map(ontogeny.measure_profiles(images, ordering)), tmp_path / "a.svg")
+    assert f"{name} (n = 30)" in texts(
+        heat_map(ontogeny.measure_profiles(images, ordering)), tmp_path / "a.svg"
+    )
 
 
-def test_the_report_has_the_verdict_settings_and_citation(tmp_path, embryos, ordering):
-    words = " ".join(filter(None, texts(ordering_report(ordering, embryos.images), tmp_path / "a.svg")))
-    assert all(part in words for part in ("reliable", "kernel_scale=0.55", "Dsilva"))
+def test_the_report_has_the_verdict_methods_and_citation(tmp_path, embryos, ordering):
+    words = " ".join(
+        filter(None, texts(ordering_report(ordering, embryos.images), tmp_path / "a.svg"))
+    )
+    assert all(
+        part in words for part in ("reliable", "ordered by their likeness in nuclei", "Dsilva")
+    )
 
 
 def test_cycle_times_are_kaplan_meier():

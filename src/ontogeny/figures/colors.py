@@ -1,6 +1,12 @@
 """A colour for each clone, the same in every view."""
 
+from typing import Any
+
 import numpy as np
+
+# Okabe and Ito's, which colour-blind readers can tell apart.
+SAFE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
+PALER = 0.5  # of the way to white, for one of two sisters
 
 
 def hue_of(ids: np.ndarray) -> np.ndarray:
@@ -17,3 +23,14 @@ def hue_colors(hues: np.ndarray) -> np.ndarray:
 def id_colors(ids: np.ndarray) -> np.ndarray:
     """RGBA for each id."""
     return hue_colors(hue_of(ids))
+
+
+def track_colors(clones: np.ndarray, tracks: np.ndarray) -> np.ndarray:
+    """Each clone's colour, paler in every other track: sisters are numbered in turn."""
+    colors = id_colors(clones)
+    return colors + (1 - colors) * PALER * (np.asarray(tracks) % 2 == 0)[:, None]
+
+
+def safe_key(names: list[Any]) -> dict[Any, str]:
+    """A colour for each name, in turn."""
+    return {name: SAFE[index % len(SAFE)] for index, name in enumerate(names)}

@@ -1,0 +1,1 @@
+"""Several results together: conditions, statistics and atlases."""
