@@ -16,14 +16,18 @@ from ontogeny.simulate.microwell import microwells
 @pytest.fixture
 def plate(tmp_path):
     for seed in range(5):
-        write_stack(microwells(25, 8, generations=1, seed=seed).images, tmp_path / f"well{seed}.ome.tif")
+        write_stack(
+            microwells(25, 8, generations=1, seed=seed).images, tmp_path / f"well{seed}.ome.tif"
+        )
     (tmp_path / "track.toml").write_text("diameter = 8")
     return tmp_path
 
 
 def batch(plate, out, *flags, pattern="*.tif"):
     inputs = map(str, sorted(plate.glob(pattern)))
-    return main(["batch", *inputs, "-o", str(plate / out), "--settings", str(plate / "track.toml"), *flags])
+    return main(
+        ["batch", *inputs, "-o", str(plate / out), "--settings", str(plate / "track.toml"), *flags]
+    )
 
 
 def test_a_bad_input_is_listed_and_the_batch_resumes(plate, capsys):
@@ -34,9 +38,17 @@ def test_a_bad_input_is_listed_and_the_batch_resumes(plate, capsys):
     assert pd.read_csv(plate / "out" / "failed.csv")["input"].tolist() == ["well1"]
     finished_at = (plate / "out" / "well0" / "cells.csv").stat().st_mtime_ns
     (plate / "well1.ome.tif").write_bytes(good)
-    assert batch(plate, "out", "--workers=1", f"--conditions={plate / 'sheet.csv'}", pattern="well[01]*") == 0
+    assert (
+        batch(
+            plate, "out", "--workers=1", f"--conditions={plate / 'sheet.csv'}", pattern="well[01]*"
+        )
+        == 0
+    )
     assert (plate / "out" / "well0" / "cells.csv").stat().st_mtime_ns == finished_at
-    assert pd.read_csv(plate / "out" / "pooled.csv").groupby("input")["drug"].first().tolist() == ["none", "LIF"]
+    assert pd.read_csv(plate / "out" / "pooled.csv").groupby("input")["drug"].first().tolist() == [
+        "none",
+        "LIF",
+    ]
     (plate / "track.toml").write_text("diameter = 9")
     assert batch(plate, "out") == 2
     assert "not empty" in capsys.readouterr().err
@@ -56,7 +68,9 @@ def test_positions_run_in_local_processes(plate):
 def test_a_cluster_that_loses_a_worker_equals_a_serial_run(plate):
     assert batch(plate, "serial", "--workers=1") == 0
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as cluster,
         Client(cluster) as client,
     ):
         owners, killed = client.run(os.getpid), []

@@ -24,7 +24,9 @@ def test_the_demo_writes_files_where_there_is_no_screen(tmp_path, monkeypatch):
     assert json.loads((order / "summary.json").read_text("utf-8"))["verdict"] == "reliable"
     assert open_images(order / "ordered.ome.tif").channels == ("nuclei", "dpERK", "Twist")
     assert (pd.read_csv(track / "cells.csv")["fate"] == "divided").sum() == 6
-    assert all((folder / "report.pdf").read_bytes().startswith(b"%PDF") for folder in (order, track))
+    assert all(
+        (folder / "report.pdf").read_bytes().startswith(b"%PDF") for folder in (order, track)
+    )
 
 
 def test_order_with_known_times_a_sheet_and_then_onto(tmp_path, embryos, capsys):
@@ -70,16 +72,35 @@ def test_points_keep_their_frame_numbers_and_flags_outrank_the_file(tmp_path):
     )
     settings = json.loads((tmp_path / "out" / "summary.json").read_text())["settings"]
     assert (settings["diameter"], settings["max_gap"]) == (10, 1)
-    assert pd.read_csv(tmp_path / "out" / "tracks.csv")["t"].unique().tolist() == list(range(100, 108))
+    assert pd.read_csv(tmp_path / "out" / "tracks.csv")["t"].unique().tolist() == list(
+        range(100, 108)
+    )
 
 
 def test_masks_give_tracked_masks_and_intensities(tmp_path):
     movie = nuclei(walkers())
     tifffile.imwrite(tmp_path / "movie.tif", movie)
     tifffile.imwrite(tmp_path / "masks.tif", (movie > 100).astype("u1"))
-    assert run("track", tmp_path / "movie.tif", "--masks", tmp_path / "masks.tif", "-o", tmp_path / "out") == 0
-    assert np.unique(tifffile.imread(tmp_path / "out" / "tracked_masks.ome.tif")).tolist() == [0, 1, 2, 3]
-    assert pd.read_csv(tmp_path / "out" / "tracks.csv")["intensity_channel_0"].between(90, 100).all()
+    assert (
+        run(
+            "track",
+            tmp_path / "movie.tif",
+            "--masks",
+            tmp_path / "masks.tif",
+            "-o",
+            tmp_path / "out",
+        )
+        == 0
+    )
+    assert np.unique(tifffile.imread(tmp_path / "out" / "tracked_masks.ome.tif")).tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
+    assert (
+        pd.read_csv(tmp_path / "out" / "tracks.csv")["intensity_channel_0"].between(90, 100).all()
+    )
 
 
 def test_a_movie_with_no_cells_gives_empty_results_and_says_so(tmp_path, capsys):

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 from argparse import Namespace
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from ontogeny.cli.main import main
@@ -13,21 +13,26 @@ from ontogeny.io.samples import sample_path
 # Qt aborts the process where it cannot open a window, so the attempt is made in another.
 PROBE = (
     "from qtpy import QtGui; app = QtGui.QGuiApplication([]);"
-    "raise SystemExit(app.platformName() in ('offscreen', 'minimal') or not QtGui.QOpenGLContext().create())"
+    "raise SystemExit(app.platformName() in ('offscreen', 'minimal') or not "
+    "QtGui.QOpenGLContext().create())"
 )
 
 
 def has_screen() -> bool:
-    return subprocess.run([sys.executable, "-c", PROBE], capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run([sys.executable, "-c", PROBE], capture_output=True, check=False).returncode
+        == 0
+    )
 
 
 def open_window(options: Namespace, with_demo: bool = False) -> None:
     if not with_demo and not has_screen():
         raise InputError(
-            'Cannot open a window. It needs a screen, and Qt: install the extra "napari-ontogeny[qt]". '
+            "Cannot open a window. It needs a screen, and Qt: install the extra "
+            '"napari-ontogeny[qt]". '
             "For the commands that need neither, see ontogeny --help."
         )
-    from ontogeny.gui.launch import launch
+    from ontogeny.gui.start import launch
 
     launch(with_demo)
 
@@ -36,8 +41,10 @@ def demo(options: Namespace) -> int:
     if options.out is None and has_screen():
         open_window(options, with_demo=True)
         return 0
-    folders = (Path("ontogeny-demo" + f"-{number}" * (number > 1)) for number in count(1))
+    folders = chain([Path("ontogeny-demo")], (Path(f"ontogeny-demo-{n}") for n in count(2)))
     out = options.out or next(folder for folder in folders if not folder.exists())
-    flags = ["--overwrite"] * options.overwrite + ["--quiet"] * options.quiet
+    flags = [f"--{flag}" for flag in ("overwrite", "quiet") if getattr(options, flag)]
     runs = (("order", "embryo_sections"), ("track", "microwell"))
-    return max(main([job, str(sample_path(sample)), f"--out={out / job}", *flags]) for job, sample in runs)
+    return max(
+        main([job, str(sample_path(sample)), f"--out={out / job}", *flags]) for job, sample in runs
+    )

@@ -1,0 +1,1 @@
+"""`ontogeny batch`: one settings file over many inputs."""
