@@ -20,12 +20,19 @@ def wait_for(condition, seconds=60):
 def finish(dock):
     """Wait until the dock has been idle for a moment: one job may start another."""
     runners = dock.session.runner, dock.session.saver
-    wait_for(lambda: not any(r.busy for r in runners) and (QTest.qWait(60) or not any(r.busy for r in runners)))
+    wait_for(
+        lambda: (
+            not any(r.busy for r in runners)
+            and (QTest.qWait(60) or not any(r.busy for r in runners))
+        )
+    )
 
 
 def press(parent, text):
     """Click the button with this text, turning to its tab first."""
-    target = next(b for b in parent.findChildren(QAbstractButton) if b.text().split(" (")[0] == text)
+    target = next(
+        b for b in parent.findChildren(QAbstractButton) if b.text().split(" (")[0] == text
+    )
     tabs = getattr(parent, "tabs", None)
     for index in range(tabs.count() if tabs else 0):
         if tabs.widget(index).isAncestorOf(target):
@@ -46,7 +53,9 @@ def canvas_of(viewer):
 
 def on_screen(viewer, world):
     canvas = canvas_of(viewer)
-    x, y = canvas.view.scene.node_transform(canvas.view.canvas.scene).map(np.array(world[::-1][:2]))[:2]
+    x, y = canvas.view.scene.node_transform(canvas.view.canvas.scene).map(
+        np.array(world[::-1][:2])
+    )[:2]
     return QPoint(round(x), round(y))
 
 
@@ -60,7 +69,8 @@ def hover(viewer, world):
     nothing = Qt.MouseButton.NoButton
     QTest.qWait(30)
     QApplication.sendEvent(
-        widget, QMouseEvent(QEvent.Type.MouseMove, at, widget.mapToGlobal(at), nothing, nothing, NONE)
+        widget,
+        QMouseEvent(QEvent.Type.MouseMove, at, widget.mapToGlobal(at), nothing, nothing, NONE),
     )
     QTest.qWait(30)
 
@@ -69,7 +79,9 @@ def drag_in(widget, start, end):
     QTest.mousePress(widget, LEFT, NONE, start)
     for share in (0.3, 0.6, 1, 1):
         at = QPointF(start) + QPointF(end - start) * share
-        move = QMouseEvent(QEvent.Type.MouseMove, at, widget.mapToGlobal(at), Qt.MouseButton.NoButton, LEFT, NONE)
+        move = QMouseEvent(
+            QEvent.Type.MouseMove, at, widget.mapToGlobal(at), Qt.MouseButton.NoButton, LEFT, NONE
+        )
         QApplication.sendEvent(widget, move)
         QTest.qWait(30)
     QTest.mouseRelease(widget, LEFT, NONE, end)

@@ -15,7 +15,9 @@ from ontogeny.stack import LazyFrames
 def viewer(qtbot, request, caplog):
     """A real window, the size of a small laptop's screen."""
     if os.environ.get("QT_QPA_PLATFORM") == "offscreen":
-        (pytest.fail if request.config.getoption("--require-gui") else pytest.skip)("needs a screen, or Xvfb")
+        (pytest.fail if request.config.getoption("--require-gui") else pytest.skip)(
+            "needs a screen, or Xvfb"
+        )
     viewer = napari.Viewer()
     viewer.window.set_geometry(0, 0, 1366, 768)
     yield viewer
@@ -33,7 +35,11 @@ def go(viewer):
     movie, event = nuclei(walkers()), threading.Event()
 
     def read(t):
-        return movie[t] if threading.current_thread() is threading.main_thread() or event.wait(20) else None
+        return (
+            movie[t]
+            if threading.current_thread() is threading.main_thread() or event.wait(20)
+            else None
+        )
 
     viewer.add_image(LazyFrames(read, movie.shape, movie.dtype), contrast_limits=(0, 150))
     return event

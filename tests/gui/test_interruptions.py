@@ -32,7 +32,12 @@ dock.session.edit(lambda edits: edits.delete(4))
 
 def run_script(ending):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    return subprocess.run([sys.executable, "-c", IN_A_WINDOW + ending], env=environment, capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-c", IN_A_WINDOW + ending],
+        env=environment,
+        capture_output=True,
+        text=True,
+    )
 
 
 @pytest.fixture
@@ -81,13 +86,17 @@ def test_layers_deleted_while_the_result_is_being_shown_can_be_shown_again(viewe
 
 
 def test_closing_napari_during_a_run_exits_cleanly_and_keeps_the_edit(viewer):
-    ended = run_script("delay = 0.2; dock.run_button.click(); QTimer.singleShot(100, viewer.close); napari.run()")
+    ended = run_script(
+        "delay = 0.2; dock.run_button.click(); QTimer.singleShot(100, viewer.close); napari.run()"
+    )
     assert ended.returncode == 0 and "Traceback" not in ended.stderr
     assert [len(open_project(path).result) for path in recoverable("track")] == [23]
 
 
 def test_an_edit_outlives_a_kill(viewer):
-    ended = run_script("wait_for(dock.session.autosaver.path.exists); import os; os.kill(os.getpid(), 9)")
+    ended = run_script(
+        "wait_for(dock.session.autosaver.path.exists); import os; os.kill(os.getpid(), 9)"
+    )
     assert ended.returncode == -9
     assert [len(open_project(path).result) for path in recoverable("track")] == [23]
 
@@ -97,7 +106,8 @@ def test_one_movie_after_another_does_not_crash_the_canvas(viewer, tmp_path):
 import os, pathlib, tifffile
 def steps():
     for frames in (5, 6, 7, 5):
-        tifffile.imwrite(path := pathlib.Path({str(tmp_path)!r}, f"{{frames}}.tif"), nuclei(walkers(frames)))
+        path = pathlib.Path({str(tmp_path)!r}, f"{{frames}}.tif")
+        tifffile.imwrite(path, nuclei(walkers(frames)))
         yield dock.session.attempt(lambda: dock.picker.open(path))
         yield dock.run_button.click()
     os._exit(len(dock.session.lineage))
@@ -118,9 +128,12 @@ def test_going_elsewhere_while_the_layers_appear(viewer, monkeypatch, by_click):
     session = dock.session
     dock.run_button.click()
     wait_for(lambda: "tracks" in viewer.layers)
-    session.select(105, reveal=True) if by_click else viewer.dims.set_current_step(0, 35)
+    session.canvas.reveal(105) if by_click else viewer.dims.set_current_step(0, 35)
     finish(dock)
-    assert viewer.layers["cells"].data.tolist() == coordinates(session.lineage, session.canvas.rows).tolist()
+    assert (
+        viewer.layers["cells"].data.tolist()
+        == coordinates(session.lineage, session.canvas.rows).tolist()
+    )
     assert 105 in session.canvas.rows and len(viewer.layers) == 5
 
 
@@ -133,7 +146,9 @@ def test_an_edit_during_a_save_stays_and_is_autosaved(viewer, tmp_path, answer):
     dock.session.edit(lambda edits: edits.delete(4))
     finish(dock)
     wait_for(dock.session.autosaver.path.exists, 5)
-    assert [len(open_project(path).result) for path in (dock.session.path, dock.session.autosaver.path)] == [24, 23]
+    assert [
+        len(open_project(path).result) for path in (dock.session.path, dock.session.autosaver.path)
+    ] == [24, 23]
 
 
 def test_cancel_stops_a_project_from_opening(viewer, tmp_path, answer):

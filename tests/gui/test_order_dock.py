@@ -2,13 +2,27 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from hands import LEFT, NONE, canvas_of, choose, click, drag, drag_in, finish, hover, key, on_screen, press, wait_for
+from hands import (
+    LEFT,
+    NONE,
+    canvas_of,
+    choose,
+    click,
+    drag,
+    drag_in,
+    finish,
+    hover,
+    key,
+    on_screen,
+    press,
+    wait_for,
+)
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 from ontogeny import write_stack
 from ontogeny.gui.figure_window import FigureWindow
-from ontogeny.gui.launch import INSPECT, ORDER, TRACK, open_dock, start_demo
+from ontogeny.gui.launch import INSPECT, ORDER, open_dock
 
 
 @pytest.fixture
@@ -55,8 +69,10 @@ def test_every_view_of_the_inspector_fills(viewer, dock):
     inspector = open_dock(viewer, INSPECT)
     inspector.tabs.setCurrentIndex(1)
     QTest.qWait(400)
-    plot = inspector.embedding
-    spot = plot.mapFromScene(plot.getViewBox().mapViewToScene(inspector._dots.points()[7].pos()))
+    plot = inspector.diagnostics.embedding
+    spot = plot.mapFromScene(
+        plot.getViewBox().mapViewToScene(inspector.diagnostics.dots.points()[7].pos())
+    )
     QTest.mouseClick(plot.viewport(), LEFT, NONE, spot)
     assert abs(dock.session.ordering.rank[dock.session.image] - dock.session.ordering.rank[7]) <= 1
     inspector.tabs.setCurrentIndex(2)
@@ -70,16 +86,19 @@ def test_by_clicks_from_a_file_to_a_heat_map(viewer, dock, embryos, tmp_path, an
     dorsal = np.radians(session.ordering.angle_deg[0] - embryos.truth["angle_deg"][0])
     press(dock, "Choose the top…")
     click(viewer, 109 - 80 * np.array([np.cos(dorsal), np.sin(dorsal)]))
-    press(dock, "Heat map: rim")
+    press(dock, "Heat map")
     answer(save_file=tmp_path / "rim.csv")
     press(dock.findChild(FigureWindow), "Save table…")
     finish(dock)
-    late = pd.read_csv(tmp_path / "rim.csv").query("channel == 'dpERK' and rank > 25 and abs(position) < 120")
+    late = pd.read_csv(tmp_path / "rim.csv").query(
+        "channel == 'dpERK' and rank > 25 and abs(position) < 120"
+    )
     assert abs(late.groupby("position")["intensity"].mean().idxmax()) < 20
     dock.findChild(FigureWindow).close()
-    press(dock, "Heat map: line…")
+    press(dock, "Draw…")
     drag(viewer, (20, 109), (200, 109))
-    finish(dock)
+    press(dock, "Heat map")
+    wait_for(lambda: "band" in viewer.layers and np.ptp(viewer.layers["band"].data[0][:, 1]) < 2)
     assert dock.findChildren(FigureWindow)[-1].table["position"].max() == pytest.approx(180, abs=3)
 
 
@@ -117,27 +136,39 @@ def test_results_export_and_reopen_by_dropping_the_project(viewer, dock, tmp_pat
     before = dock.session.ordering.corrections
     viewer.layers.clear()
     viewer.open(tmp_path / "out" / "project.ontogeny", plugin="napari-ontogeny")
-    assert dock.session.ordering.corrections == before and list(before.known_times.values()) == [2.5]
+    assert dock.session.ordering.corrections == before and list(before.known_times.values()) == [
+        2.5
+    ]
     assert np.array_equal(
-        viewer.layers["ordered nuclei"].data[3], tifffile.imread(tmp_path / "out" / "ordered.ome.tif")[3, 0]
+        viewer.layers["ordered nuclei"].data[3],
+        tifffile.imread(tmp_path / "out" / "ordered.ome.tif")[3, 0],
     )
     press(dock, "Undo")
     assert not dock.session.ordering.corrections.known_times
 
 
-@pytest.mark.parametrize(("sample", "shape"), [("growing_discs", (24, 10, 56, 56)), ("ring_profiles", (100, 100))])
+@pytest.mark.parametrize(
+    ("sample", "shape"), [("growing_discs", (24, 10, 56, 56)), ("ring_profiles", (100, 100))]
+)
 def test_samples(viewer, sample, shape):
     viewer.open_sample("napari-ontogeny", sample)
     dock, inputs = open_dock(viewer, ORDER), list(viewer.layers)
     press(dock, "Run")
     assert list(viewer.layers)[: len(inputs)] == inputs
     assert "Reliable" in dock.verdict.text()
-    assert next(layer for layer in viewer.layers if layer.name.startswith("ordered")).data.shape == shape
+    assert (
+        next(layer for layer in viewer.layers if layer.name.startswith("ordered")).data.shape
+        == shape
+    )
 
 
 def test_channels_that_napari_split_are_taken_together(viewer, embryos):
     viewer.add_image(
-        embryos.images.data, channel_axis=1, name=list("abc"), colormap=["gray", "red", "cyan"], translate=(0, 7, 9)
+        embryos.images.data,
+        channel_axis=1,
+        name=list("abc"),
+        colormap=["gray", "red", "cyan"],
+        translate=(0, 7, 9),
     )
     dock = open_dock(viewer, ORDER)
     dock.picker.layer.setCurrentText("a + b + c (as channels)")
@@ -155,21 +186,8 @@ def test_bad_input_is_explained(viewer):
     assert "blank" in dock.message.text()
 
 
-@pytest.mark.parametrize("theme", ["dark", "light"])
-def test_the_demo_fits_a_small_screen(viewer, theme):
-    viewer.theme = theme
-    start_demo(viewer)
-    for dock in (open_dock(viewer, ORDER), open_dock(viewer, TRACK)):
-        finish(dock)
-        dock.form.more.expand()
-        QTest.qWait(50)
-        assert dock.session.project is not None
-        assert dock.tabs.widget(0).horizontalScrollBar().maximum() == 0
-    assert viewer.window.geometry()[2:] == (1366, 768)
-
-
 def test_the_other_figures_and_a_movie(viewer, dock, tmp_path, answer):
-    for count, text in enumerate(("Profiles: rim", "Montage"), 1):
+    for count, text in enumerate(("Profiles", "Montage", "Stage averages"), 1):
         press(dock, text)
         assert len(dock.findChildren(FigureWindow)) == count
     answer(choose=1, save_file=tmp_path / "average.gif")
@@ -177,14 +195,21 @@ def test_the_other_figures_and_a_movie(viewer, dock, tmp_path, answer):
     assert dock.message.text() == "Wrote average.gif."
 
 
-def test_placing_keeps_the_sample_sheet_and_other_images_hide_the_verdict(viewer, dock, embryos, tmp_path, answer):
-    pd.DataFrame({"index": range(30), "genotype": ["wt", "mutant"] * 15}).to_csv(tmp_path / "sheet.csv", index=False)
+def test_placing_keeps_the_sample_sheet_and_other_images_hide_the_verdict(
+    viewer, dock, embryos, tmp_path, answer
+):
+    pd.DataFrame({"index": range(30), "genotype": ["wt", "mutant"] * 15}).to_csv(
+        tmp_path / "sheet.csv", index=False
+    )
     answer(open_file=tmp_path / "sheet.csv", save_file=tmp_path / "a.ontogeny")
     press(dock, "Sample sheet…")
     press(dock, "Save")
     dock.session.attempt(lambda: dock.place(tmp_path / "a.ontogeny"))
     finish(dock)
-    assert "fit" in dock.session.ordering.table and dock.session.project.table["genotype"][1] == "mutant"
+    assert (
+        "fit" in dock.session.ordering.table
+        and dock.session.project.table["genotype"][1] == "mutant"
+    )
     assert dock.verdict.isVisible()
     viewer.add_image(embryos.images.data[:9, 0])
     assert not dock.verdict.isVisible()

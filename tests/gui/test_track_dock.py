@@ -8,7 +8,15 @@ from named import family, nuclei, walkers
 from qtpy.QtCore import QPointF, Qt
 from qtpy.QtTest import QTest
 
-from ontogeny import Stack, open_project, read_tracks, track_cells, tracks_table, write_stack, write_tracks
+from ontogeny import (
+    Stack,
+    open_project,
+    read_tracks,
+    track_cells,
+    tracks_table,
+    write_stack,
+    write_tracks,
+)
 from ontogeny.gui.figure_window import FigureWindow
 from ontogeny.gui.launch import TRACK, TREE, open_dock
 from ontogeny.gui.tracking import canvas
@@ -41,7 +49,11 @@ def test_napari_s_own_tools_edit_the_lineage(viewer, dock):
     assert (len(lineage), len(points.data)) == (23, 23)
     points.mode = "add"
     click(viewer, (22, 24))
-    assert tracks_table(lineage).query("not interpolated").groupby("track_id").size().tolist() == [8, 8, 8]
+    assert tracks_table(lineage).query("not interpolated").groupby("track_id").size().tolist() == [
+        8,
+        8,
+        8,
+    ]
     for _ in range(3):
         key(viewer, "Z", CONTROL)
     assert not lineage.history.done
@@ -61,7 +73,13 @@ def test_keys_link_divide_and_refuse(viewer, dock):
     wait_for(lambda: len(viewer.layers["tracks"].graph) == 2)
     press(dock, "Link again")
     assert len(dock.session.lineage.children(mother)) == 2
-    assert [layer.name for layer in viewer.layers] == ["movie", "tracks", "selection", "cells"]
+    assert [layer.name for layer in viewer.layers] == [
+        "movie",
+        "outlines",
+        "tracks",
+        "selection",
+        "cells",
+    ]
 
 
 def test_following_a_cell_advances_the_movie(viewer, dock):
@@ -71,9 +89,9 @@ def test_following_a_cell_advances_the_movie(viewer, dock):
         click(viewer, place)
     track = dock.session.lineage.cells["track_id"][dock.session.selection[-1]]
     assert viewer.dims.current_step[0] == 7
-    assert tracks_table(dock.session.lineage).query(f"track_id == {track}")["x"][4:7].tolist() == pytest.approx(
-        [39, 44, 50], abs=0.7
-    )
+    assert tracks_table(dock.session.lineage).query(f"track_id == {track}")["x"][
+        4:7
+    ].tolist() == pytest.approx([39, 44, 50], abs=0.7)
 
 
 def test_the_queue_is_answered_by_keys(viewer, dock):
@@ -94,7 +112,9 @@ def test_the_tree_shares_its_selection_and_never_rebuilds_the_tracks(viewer, doc
     tree, rebuilt = open_dock(viewer, TREE), []
     QTest.qWait(500)
     viewer.layers["tracks"].events.rebuild_graph.connect(rebuilt.append)
-    spot = tree.plot.mapFromScene(tree.plot.getViewBox().mapViewToScene(QPointF(5, tree.layout_table["lane"][3])))
+    spot = tree.plot.mapFromScene(
+        tree.plot.getViewBox().mapViewToScene(QPointF(5, tree.layout_table["lane"][3]))
+    )
     QTest.mouseClick(tree.plot.viewport(), LEFT, NONE, spot)
     assert dock.session.lineage.describe(dock.session.selection[-1]) == "track 3 in frame 5"
     assert viewer.dims.current_step[0] == 5
@@ -113,21 +133,29 @@ def test_the_tree_shares_its_selection_and_never_rebuilds_the_tracks(viewer, doc
 
 def test_scale_and_translation_in_3d(viewer):
     points = walkers(4).assign(z=[1, 3, 2] * 4)
-    placement = {"scale": (1, 5, 1.5, 1.5), "translate": (0, 10, 100, -30), "units": ("pixel", "um", "um", "um")}
+    placement = {
+        "scale": (1, 5, 1.5, 1.5),
+        "translate": (0, 10, 100, -30),
+        "units": ("pixel", "um", "um", "um"),
+    }
     viewer.add_image(nuclei(points, (5, 64, 64), aspect=5 / 1.5), **placement)
     dock = open_dock(viewer, TRACK)
     assert dock.picker.axes.text() == "TZYX" and "guess" in dock.picker.summary.text()
     press(dock, "Run")
     viewer.dims.set_point([0, 1], [2, 25])
     click(viewer, (100 + 21 * 1.5, -30 + 52 * 1.5))
-    assert dock.session.lineage.cells["position"][dock.session.selection[-1]] == pytest.approx([3, 21, 52], abs=0.7)
+    assert dock.session.lineage.cells["position"][dock.session.selection[-1]] == pytest.approx(
+        [3, 21, 52], abs=0.7
+    )
     assert dock.session.lineage.calibration.spacing == (5, 1.5, 1.5)
 
 
 @pytest.mark.parametrize("layout", ["TCYX", "TYXC"])
 def test_channels_on_a_slider_and_rgb(viewer, layout):
     movie = nuclei(walkers()).clip(0, 255).astype("u1")
-    viewer.add_image(np.stack([0 * movie, movie, 0 * movie], layout.index("C")), rgb=layout == "TYXC")
+    viewer.add_image(
+        np.stack([0 * movie, movie, 0 * movie], layout.index("C")), rgb=layout == "TYXC"
+    )
     dock = open_dock(viewer, TRACK)
     assert dock.picker.axes.text() == layout
     press(dock, "Run")
@@ -145,14 +173,14 @@ def test_preview_and_example_clicks(viewer):
     for place in ((20, 20), (20, 50), (50, 35)):
         click(viewer, place)
     press(dock, "Run")
-    assert (dock.session.lineage.settings.detector, len(dock.session.lineage)) == ("example", 24)
+    assert (len(dock.session.project.table) > 0, len(dock.session.lineage)) == (True, 24)
 
 
 def test_masks_and_points_without_a_movie(viewer, tmp_path, answer):
     dock = open_dock(viewer, TRACK)
     viewer.add_labels((nuclei(walkers()) > 80).astype("u1"))
     press(dock, "Run")
-    assert np.unique(viewer.layers["tracked masks"].data[3]).tolist() == [0, 1, 2, 3]
+    assert np.unique(viewer.layers["outlines"].data[3]).tolist() == [0, 1, 2, 3]
     walkers(5).to_csv(tmp_path / "points.csv")
     answer(open_file=tmp_path / "points.csv")
     choose(dock.inputs.open_button, "Points")
@@ -192,7 +220,7 @@ def test_closing_the_dock_and_deleting_layers_lose_nothing(viewer, dock, qtbot):
     press(dock, "Run")
     assert len(session.lineage) == 9
     press(dock, dock.project_bar.recovery.text())
-    assert len(session.lineage) == 25 and not recoverable("track", session.autosaver.path)
+    assert len(session.lineage) == 25 and not recoverable("track")
     press(dock, "Undo")
     assert len(session.lineage) == 24
 
@@ -219,7 +247,9 @@ def test_every_export_works_from_memory(viewer, dock, tmp_path, answer):
         press(dock, text)
         assert dock.message.text() == f"Wrote {name}."
     answer(choose=0, open_file=tmp_path / "a.csv")
-    for count, text in enumerate(("Tree", "Growth", "Cycle times", "Traces", "Film strip", "Tracks through time"), 1):
+    for count, text in enumerate(
+        ("Tree", "Growth", "Cycle times", "Traces", "Film strip", "Tracks through time"), 1
+    ):
         press(dock, text)
         assert len(dock.findChildren(FigureWindow)) == count
     press(dock, "Compare with…")
@@ -262,7 +292,7 @@ def test_nothing_of_one_movie_carries_over_to_the_next(viewer, dock, answer):
     viewer.add_image(nuclei(walkers()), name="movie")
     answer(confirm=False)
     press(dock, "Run")
-    assert (len(dock.session.lineage), dock.session.lineage.settings.detector) == (24, "blobs")
+    assert (len(dock.session.lineage), dock.session.project.table) == (24, None)
     assert "new project" in dock.message.text()
 
 
@@ -301,14 +331,19 @@ def test_a_typed_calibration_reaches_the_tables_and_bad_text_is_explained(viewer
     fields["T"].setText("3 min")
     press(dock, "Run")
     last = tracks_table(dock.session.lineage).iloc[-1]
-    assert (last["time"], last["time_unit"], last["x_calibrated"], last["unit"]) == (21, "min", last["x"] / 2, "µm")
+    assert (last["time"], last["time_unit"], last["x_calibrated"], last["unit"]) == (
+        21,
+        "min",
+        last["x"] / 2,
+        "µm",
+    )
 
 
 def test_undo_asks_the_question_again(viewer, dock):
     dock.session.edit(lambda edits: edits.unlink(dock.session.lineage.cell_at(4, (22, 24))))
     press(dock, "Next")
     question = dock.review.reason.text()
-    dock.review.pick(0)
+    dock.review.pick(1)
     assert not dock.review.reason.text()
     press(dock, "Undo")
     assert dock.review.reason.text() == question != ""
@@ -319,7 +354,7 @@ def test_edits_reach_layers_that_are_hidden(viewer, dock):
     for layer in viewer.layers:
         layer.visible = False
     press(dock, "Delete track")
-    assert dock.message.text() == "Delete a track: done."
+    assert dock.message.text() == "Delete a track: track 3 in frame 7."
     assert len(viewer.layers["cells"].data) == 16 and not viewer.layers["cells"].visible
 
 

@@ -1,14 +1,17 @@
 """Keep a copy of unsaved work on disk, a second behind the user at most."""
 
 import atexit
+import zipfile
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from ontogeny.gui.runner import explain
-from ontogeny.io.autosave import new_autosave_path
-from ontogeny.io.project import Project, save_project
+from ontogeny.io.autosave import claim_autosave, release_autosave
+from ontogeny.io.files import writing
+from ontogeny.io.project import Project, write_archive
 
 INTERVAL_MS = 1000
 
@@ -18,8 +21,11 @@ class Autosaver(QObject):
 
     def __init__(self, job: str, snapshot: Callable[[], Project]) -> None:
         super().__init__()
-        self.path, self._job, self._snapshot = new_autosave_path(job), job, snapshot
-        self.edits, self._behind = 0, False
+        self.path = claim_autosave(job)
+        self.edits = 0
+        self._job = job
+        self._snapshot = snapshot
+        self._behind = False
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
         self._timer = QTimer(self, interval=INTERVAL_MS, timeout=self._tick)
@@ -27,7 +33,8 @@ class Autosaver(QObject):
 
     def touch(self) -> None:
         """The project was changed."""
-        self.edits, self._behind = self.edits + 1, True
+        self.edits += 1
+        self._behind = True
         if not self._timer.isActive():
             self._timer.start()
 
@@ -36,7 +43,7 @@ class Autosaver(QObject):
         self._collect()
         if self._behind:
             try:
-                save_project(self._snapshot(), self.path, overwrite=True, compress=False)
+                _write(self._snapshot(), self.path)
                 self._behind = False
             except Exception as error:
                 self._complain(error)
@@ -44,8 +51,14 @@ class Autosaver(QObject):
     def start_anew(self) -> bool:
         """Leave the copy for recovery, and begin another. Returns whether one was left."""
         self.flush()
-        left, self.path = self.path.exists(), new_autosave_path(self._job)
-        return left
+        was_left = self.path.exists()
+        release_autosave(self.path)
+        self.path = claim_autosave(self._job)
+        return was_left
+
+    def take_over(self, recovered: Path) -> None:
+        """Make an orphaned copy this window's own, so that no other is offered it."""
+        recovered.replace(self.path)
 
     def discard(self) -> None:
         """The work is saved elsewhere."""
@@ -55,10 +68,10 @@ class Autosaver(QObject):
 
     def _collect(self) -> None:
         """Wait for the write that is under way."""
-        writing, self._writing = self._writing, None
-        if writing is not None and (error := writing.exception()) is not None:
+        if self._writing is not None and (error := self._writing.exception()) is not None:
             self._behind = True
             self._complain(error)
+        self._writing = None
 
     def _complain(self, error: BaseException) -> None:
         self.failed.emit(f"Autosave failed; save your work elsewhere. {explain(error)}")
@@ -71,4 +84,9 @@ class Autosaver(QObject):
             self._timer.stop()
             return
         self._behind = False
-        self._writing = self._writer.submit(save_project, self._snapshot(), self.path, overwrite=True, compress=False)
+        self._writing = self._writer.submit(_write, self._snapshot(), self.path)
+
+
+def _write(project: Project, path: Path) -> None:
+    with writing(path, overwrite=True) as draft:
+        write_archive(project, draft, path.resolve().parent, zipfile.ZIP_STORED)

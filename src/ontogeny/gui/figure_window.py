@@ -1,68 +1,139 @@
-"""A window for a finished figure, with buttons to save it and the table behind it."""
+"""A window for a figure: choose its size, parts and labels, and save it or its table."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QDialog, QLabel, QSizePolicy
+from qtpy.QtCore import Qt, QTimer
+from qtpy.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit, QSpinBox, QWidget
 
+from ontogeny.errors import InputError
 from ontogeny.gui import dialogs
-from ontogeny.gui.runner import in_background
-from ontogeny.gui.widgets import as_pixmap, column, row
+from ontogeny.gui.actions import action, export
+from ontogeny.gui.pictures import Picture
+from ontogeny.gui.runner import Runner, in_background
+from ontogeny.gui.session import Session
+from ontogeny.gui.widgets import column, heading, page, row
 from ontogeny.io.table import write_table
 from ontogeny.progress import Progress
 
-if TYPE_CHECKING:
-    from ontogeny.gui.dock import JobDock
-
-DPI = 100  # on screen; it is drawn at twice that, to stay sharp when enlarged
-LARGEST = (1200, 640)
+DPI = 170
+SIZE = (1100, 600)
+OPTIONS_WIDTH = 220
 
 
-async def show_figure(dock: "JobDock", name: str, draw: Callable[[Progress], tuple[Any, pd.DataFrame]]) -> None:
-    """`draw` gives a Matplotlib figure and its table. It is called, and the figure rendered, in the background."""
+async def show_figure(
+    parent: QWidget, session: Session, name: str, prepare: Callable[[Progress], Any]
+) -> None:
+    """`prepare` gives a `Drawing`. It is called, and the figure rendered, in the background."""
+    title = session.source.name if session.source else ""
 
-    def work(progress: Progress) -> tuple[Any, pd.DataFrame, np.ndarray]:
-        from ontogeny.io.write_figure import render_figure  # Matplotlib is slow to import
+    def work(progress: Progress) -> tuple[Any, np.ndarray]:
+        drawing = prepare(progress)
+        return drawing, _rendered(_figure(drawing, drawing.parts, {"title": title}))
 
-        figure, table = draw(progress)
-        return figure, table, render_figure(figure, 2 * DPI)
+    FigureWindow(parent, session, name, title, *await in_background(work)).show()
 
-    FigureWindow(dock, name, *await in_background(work)).show()
+
+def _figure(drawing: Any, parts: list[str], style: dict[str, Any]) -> Any:
+    from ontogeny.figures.canvas import Style, styled  # Matplotlib is slow to import
+
+    return styled(drawing.draw(parts), Style(**style))
+
+
+def _rendered(figure: Any) -> np.ndarray:
+    from ontogeny.io.write_figure import render_figure
+
+    return render_figure(figure, DPI)
 
 
 class FigureWindow(QDialog):
-    def __init__(self, dock: "JobDock", name: str, figure: Any, table: pd.DataFrame, picture: np.ndarray) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        session: Session,
+        name: str,
+        title: str,
+        drawing: Any,
+        picture: np.ndarray,
+    ) -> None:
+        super().__init__(parent, windowTitle=name.capitalize())
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.session = session
+        self.table = drawing.table
+        self._drawing = drawing
+        self._file = name.replace(" ", "-")
+        self._painter = Runner()
+        self._painter.failed.connect(session.refuse)
+        self._soon = QTimer(self, singleShot=True, interval=400, timeout=self._redraw)
+        self.view = Picture()
+        self.view.show_rgb(picture)
+        self.texts = {"title": QLineEdit(title), "x_label": QLineEdit(), "y_label": QLineEdit()}
+        self.numbers = {
+            "width_mm": QSpinBox(minimum=29, maximum=600, suffix=" mm", specialValueText="auto"),
+            "height_mm": QSpinBox(minimum=29, maximum=600, suffix=" mm", specialValueText="auto"),
+            "font_size": QSpinBox(minimum=4, maximum=24, value=8, suffix=" pt"),
+        }
+        self.parts = {
+            part: QCheckBox(part.replace("&", "&&").replace("_", " "), checked=True)
+            for part in drawing.parts
+        }
+        fields = QWidget()
+        form = QFormLayout(fields)
+        for option, field in (self.texts | self.numbers).items():
+            form.addRow(option.removesuffix("_mm").replace("_", " ").capitalize(), field)
+            field.textChanged.connect(lambda _: self._soon.start())
+        for box in self.parts.values():
+            box.toggled.connect(lambda _: self._soon.start())
+        parts = [heading("Show"), *self.parts.values()] if self.parts else []
+        figure = action(session, "Save figure…", "As SVG, PDF or PNG.", self._save_figure)
+        table = action(session, "Save table…", "The numbers behind it.", self._save_table)
+        options = column(page(fields, *parts), figure, table, top=False)
+        options.setFixedWidth(OPTIONS_WIDTH)
+        column(row(self.view, options, stretch=0), into=self, top=False)
+        self.resize(*SIZE)
+
+    def figure_maker(self) -> Callable[[], Any]:
+        """It draws the figure as now chosen, on any thread."""
+        parts = [part for part, box in self.parts.items() if box.isChecked()]
+        if self.parts and not parts:
+            raise InputError("Tick at least one thing to show.")
+        style: dict[str, Any] = {name: field.text() for name, field in self.texts.items()}
+        style |= {name: box.value() for name, box in self.numbers.items() if box.text() != "auto"}
+        drawing = self._drawing
+        return lambda: _figure(drawing, parts, style)
+
+    def _redraw(self) -> None:
+        async def paint() -> None:
+            make = self.figure_maker()
+            self.view.show_rgb(await in_background(lambda _: _rendered(make())))
+
+        if self._painter.busy:
+            self._soon.start()
+        else:
+            self._painter.start(paint())
+
+    def closeEvent(self, event: Any) -> None:
+        self._painter.failed.disconnect()
+        self._painter.cancel()
+        super().closeEvent(event)
+
+    async def _save_figure(self) -> None:
         from ontogeny.io.write_figure import write_figure
 
-        super().__init__(dock, windowTitle=name.capitalize())
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.table, self._picture = table, as_pixmap(picture)
-        self._view = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
-        self._view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        make = self.figure_maker()
 
-        def saver(what: str, suffix: str, kinds: str, write: Callable[..., None], content: Any) -> Any:
-            title, file = f"Save the {what}", name.replace(" ", "-") + suffix
-            return dock.action(
-                f"Save {what}…",
-                "",
-                lambda: dock.export(title, file, kinds, lambda path, _: write(content, path, overwrite=True)),
-            )
+        def write(path: Path, _: Progress) -> None:
+            write_figure(make(), path, overwrite=True)
 
-        buttons = row(
-            saver("figure", ".svg", dialogs.FIGURES, write_figure, figure),
-            saver("table", ".csv", "CSV (*.csv)", write_table, table),
+        name = f"{self._file}.svg"
+        await export(self, self.session, "Save the figure", name, dialogs.FIGURES, write)
+
+    async def _save_table(self) -> None:
+        def write(path: Path, _: Progress) -> None:
+            write_table(self.table, path, overwrite=True)
+
+        await export(
+            self, self.session, "Save the table", f"{self._file}.csv", "CSV (*.csv)", write
         )
-        column(self._view, buttons, into=self, top=False)
-        self.layout().setStretch(0, 1)
-        size = figure.get_size_inches() * DPI
-        width, height = size * min(1, *LARGEST / size)
-        self.resize(int(width), int(height) + buttons.sizeHint().height() + 8)
-
-    def resizeEvent(self, event: Any) -> None:
-        ratio, mode = self.devicePixelRatioF(), Qt.TransformationMode.SmoothTransformation
-        fitted = self._picture.scaled(self._view.size() * ratio, Qt.AspectRatioMode.KeepAspectRatio, mode)
-        fitted.setDevicePixelRatio(ratio)
-        self._view.setPixmap(fitted)

@@ -15,6 +15,42 @@ from ontogeny.io.settings_file import JOBS, read_settings, write_settings
 from ontogeny.settings import Option, Settings
 
 TOML = "Settings (*.toml)"
+# A biologist's words, where a setting's own name or values are not.
+LABELS = {
+    "diameter": "Cell diameter, px",
+    "channel": "Find cells in",
+    "order_channels": "Order by",
+    "align_channels": "Turn by",
+    "outline_channels": "Find specimen in",
+    "brightfield_channels": "Brightfield",
+    "equalise_channels": "Nuclear stain",
+    "mirror": "Allow mirror images",
+    "cut": "Several per image",
+    "task": "Do",
+    "size": "Size tells age",
+    "brightness": "Brightness tells age",
+    "centre": "Centre each",
+    "weights": "Channel weights",
+    "kernel_scale": "Likeness reach",
+    "shortest_path": "One specimen's frames",
+    "resolution": "Compare at, px",
+    "slab": "Z slices used",
+    "smoothing": "Average over, ranks",
+    "wells": "Microwells",
+    "drift": "The stage may move",
+    "max_step": "Longest step, px",
+    "max_gap": "Longest gap, frames",
+    "time_limit": "Solver limit, s",
+}
+VALUES = {
+    "signal": "yes",
+    "nuisance": "no",
+    "both": "register and order",
+    "register": "register only",
+    "order": "order only",
+    "paper": "as published",
+}
+OF_ONE_DATA_SET = ("diameter", "max_step", "frames", "region", "blur", "weights")
 
 
 class ChannelMenu(QPushButton):
@@ -24,7 +60,9 @@ class ChannelMenu(QPushButton):
 
     def __init__(self, many: bool) -> None:
         super().__init__("auto")
-        self.native, self._many, self._ticked = self, many, ()
+        self.native = self
+        self._many = many
+        self._ticked = ()
         self._names: Sequence[str] = ()
         self.setMenu(QMenu(self))
         self.menu().aboutToShow.connect(self._fill)
@@ -40,7 +78,10 @@ class ChannelMenu(QPushButton):
         self.changed.emit()
 
     def words(self, channels: Sequence[int]) -> str:
-        text = ", ".join(self._names[c] if c < len(self._names) else str(c) for c in channels) or "none"
+        text = (
+            ", ".join(self._names[c] if c < len(self._names) else str(c) for c in channels)
+            or "none"
+        )
         return text if len(text) < 18 else ", ".join(map(str, channels))
 
     def offer(self, names: Sequence[str]) -> None:
@@ -53,40 +94,64 @@ class ChannelMenu(QPushButton):
         self.menu().addAction("auto", lambda: setattr(self, "value", None))
         for channel, name in enumerate(self._names):
             toggled = sorted({*self._ticked} ^ {channel}) if self._many else channel
-            action = self.menu().addAction(name, lambda toggled=toggled: setattr(self, "value", toggled))
+            action = self.menu().addAction(
+                name, lambda toggled=toggled: setattr(self, "value", toggled)
+            )
             action.setCheckable(True)
             action.setChecked(channel in self._ticked)
 
 
 class SettingsForm(QWidget):
-    """`main` settings are in view; the rest are folded away. After a run, each "auto" shows what was chosen."""
+    """`main` settings are in view; the rest are folded away.
+
+    After a run, each "auto" shows what was chosen.
+    """
 
     changed = Signal()
 
     def __init__(self, session: Session, main: Sequence[str]) -> None:
         super().__init__()
-        self.session, self.kind = session, JOBS[session.job]
-        self.fields = {name: self._field(name, option) for name, option in self.kind.options().items()}
-        shown, folded = QWidget(), QWidget()
-        for holder, names in ((shown, main), (folded, [name for name in self.fields if name not in main])):
+        self.session = session
+        self.kind = JOBS[session.job]
+        self.fields = {
+            name: self._field(name, option)
+            for name, option in self.kind.options().items()
+            if len(option.choices) != 1
+        }
+        shown = QWidget()
+        folded = QWidget()
+        for holder, names in (
+            (shown, main),
+            (folded, [name for name in self.fields if name not in main]),
+        ):
             layout = QFormLayout(holder)
             layout.setContentsMargins(0, 0, 0, 0)
             layout.setVerticalSpacing(3)
             layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
             for name in names:
-                self.fields[name].native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-                layout.addRow(name.replace("_", " ").capitalize(), self.fields[name].native)
-                for widget in (self.fields[name].native, layout.labelForField(self.fields[name].native)):
+                self.fields[name].native.setSizePolicy(
+                    QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed
+                )
+                layout.addRow(LABELS.get(name, name.capitalize()), self.fields[name].native)
+                for widget in (
+                    self.fields[name].native,
+                    layout.labelForField(self.fields[name].native),
+                ):
                     widget.setToolTip(f"<p>{self.kind.options()[name].help}</p>")
         self.more = QCollapsible("More settings")
         self.more.setDuration(0)
         self.more.layout().setContentsMargins(0, 0, 0, 0)
         self.more.addWidget(folded)
         save = button(
-            "Save settings…", "For this dock, the command line or a batch.", lambda: session.attempt(self._save)
+            "Save settings…",
+            "For this dock, the command line or a batch.",
+            lambda: session.attempt(self._save),
         )
         self.more.addWidget(
-            grid(save, button("Load settings…", "From a TOML file.", lambda: session.attempt(self._load)))
+            grid(
+                save,
+                button("Load settings…", "From a TOML file.", lambda: session.attempt(self._load)),
+            )
         )
         column(shown, into=self)
         self.set_values({})
@@ -103,17 +168,23 @@ class SettingsForm(QWidget):
         if "channel" in name:
             return ChannelMenu(option.many)
         if option.choices:
-            return ComboBox(choices=option.choices)
+            return ComboBox(choices=[(VALUES.get(one, one), one) for one in option.choices])
         if option.kind is bool:
             optional = getattr(self.kind(), name) is None
-            return ComboBox(choices=[("auto", "auto"), ("yes", True), ("no", False)]) if optional else CheckBox()
+            return (
+                ComboBox(choices=[("auto", "auto"), ("yes", True), ("no", False)])
+                if optional
+                else CheckBox()
+            )
         return LineEdit()
 
     def settings(self) -> Settings:
         values = {name: field.value for name, field in self.fields.items()}
         for name, option in self.kind.options().items():
-            if isinstance(self.fields[name], LineEdit):
-                values[name] = values[name].strip() if option.many else values[name].strip().replace(",", ".")
+            if isinstance(self.fields.get(name), LineEdit):
+                values[name] = (
+                    values[name].strip() if option.many else values[name].strip().replace(",", ".")
+                )
         return self.kind.from_mapping(
             {name: value for name, value in values.items() if value not in ("", "auto", None)}
         )
@@ -128,6 +199,17 @@ class SettingsForm(QWidget):
             else:
                 field.value = "auto" if value is None and isinstance(field, ComboBox) else value
 
+    def forget_images(self) -> None:
+        """Sizes, channels and ranges that suited the last images say nothing about the next."""
+        for name, field in self.fields.items():
+            if isinstance(field, ChannelMenu):
+                field.value = None
+            elif isinstance(field, LineEdit):
+                field.native.setPlaceholderText("auto")
+                field.value = "" if name in OF_ONE_DATA_SET else field.value
+            elif isinstance(field, ComboBox) and "auto" in field.choices:
+                field.native.setItemText(0, "auto")
+
     def offer_channels(self, names: Sequence[str]) -> None:
         for field in self.fields.values():
             if isinstance(field, ChannelMenu):
@@ -135,13 +217,17 @@ class SettingsForm(QWidget):
 
     def show_chosen(self, chosen: Settings) -> None:
         for name, value in chosen.as_mapping().items():
-            field = self.fields[name]
+            field = self.fields.get(name)
             if isinstance(field, LineEdit):
                 field.native.setPlaceholderText(f"auto: {_text(value)}")
             elif isinstance(field, ChannelMenu) and field.value is None:
-                field.setText(f"auto: {field.words(value if isinstance(value, tuple) else [value])}")
-            elif field.value == "auto" != value:
-                field.native.setItemText(0, f"auto: {'yes' if value is True else value or 'no'}")
+                field.setText(
+                    f"auto: {field.words(value if isinstance(value, tuple) else [value])}"
+                )
+            elif field is not None and field.value == "auto" != value:
+                field.native.setItemText(
+                    0, f"auto: {'yes' if value is True else VALUES.get(value, 'no')}"
+                )
 
     def _save(self) -> None:
         settings = self.settings()
@@ -154,4 +240,10 @@ class SettingsForm(QWidget):
 
 
 def _text(value: Any) -> str:
-    return "" if value is None else ", ".join(map(_text, value)) if isinstance(value, tuple) else f"{value:g}"
+    return (
+        ""
+        if value is None
+        else ", ".join(map(_text, value))
+        if isinstance(value, tuple)
+        else f"{value:g}"
+    )

@@ -1,26 +1,30 @@
-"""Open napari with the docks, and find or open a dock by name."""
+"""Find or open a dock by name, and give it its place in the window."""
 
-import gc
 from importlib import import_module
 from typing import Any
 
 import napari
 from qtpy.QtCore import QEvent, Qt
-from qtpy.QtWidgets import QApplication, QDockWidget
+from qtpy.QtWidgets import QApplication, QCheckBox, QDockWidget, QMainWindow, QWidget
 
-from ontogeny.gui.layers import show_images
-from ontogeny.gui.runner import at_once, breathe, in_background
-from ontogeny.gui.source import sample_source
+from ontogeny.gui.runner import breathe, in_background
 
 PLUGIN = "napari-ontogeny"
-ORDER, TRACK, TREE, INSPECT = "Order snapshots", "Track cells", "Lineage tree", "Inspect the order"
-STRIP_HEIGHT = 215
+START = "Start"
+ORDER = "Order snapshots"
+TRACK = "Track cells"
+COMPARE = "Compare"
+TREE = "Lineage tree"
+INSPECT = "Inspect the order"
+STRIP_HEIGHT = 240
+COMPANIONS = {ORDER: INSPECT, TRACK: TREE}
 
 
 def open_dock(viewer: Any, name: str) -> Any:
     """The widget of one of our docks, brought to the front. Docks on one side share it, as tabs."""
     dock, widget = viewer.window.add_plugin_dock_widget(PLUGIN, name)
-    window, side = dock.parentWidget(), Qt.DockWidgetArea.BottomDockWidgetArea
+    window = dock.parentWidget()
+    side = Qt.DockWidgetArea.BottomDockWidgetArea
     if name in (TREE, INSPECT) and not dock.property("placed"):
         window.addDockWidget(side, dock)
         window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
@@ -28,18 +32,29 @@ def open_dock(viewer: Any, name: str) -> Any:
         window.resizeDocks([dock], [STRIP_HEIGHT], Qt.Orientation.Vertical)
     if not dock.property("placed"):
         for other in window.findChildren(QDockWidget):
-            if other.property("placed") and window.dockWidgetArea(other) == window.dockWidgetArea(dock):
+            if other.property("placed") and window.dockWidgetArea(other) == window.dockWidgetArea(
+                dock
+            ):
                 window.tabifyDockWidget(other, dock)
+        window.destroyed.connect(widget.session.close)
         dock.setProperty("placed", True)
     dock.show()
     dock.raise_()
+    companion = viewer.window.dock_widgets.get(f"{COMPANIONS.get(name)} ({PLUGIN})")
+    if companion is not None:
+        companion.parentWidget().raise_()
     return widget
 
 
 async def open_companion(viewer: Any, name: str, refit: bool = True) -> None:
-    """Open the tree or the inspector, where there is a window to put it in. It takes room from the canvas."""
+    """Open the tree or the inspector, where there is a window to put it in.
+
+    It takes room from the canvas.
+    """
     if isinstance(viewer, napari.Viewer):
-        await in_background(lambda _: import_module("ontogeny.gui.plots"))  # pyqtgraph is slow to import
+        await in_background(
+            lambda _: import_module("ontogeny.gui.plots")
+        )  # pyqtgraph is slow to import
         open_dock(viewer, name)
         if refit:
             await breathe()
@@ -47,29 +62,13 @@ async def open_companion(viewer: Any, name: str, refit: bool = True) -> None:
             viewer.reset_view()
 
 
-def start_demo(viewer: Any) -> None:
-    """Run both jobs on the samples: the embryos above, the microwell below."""
-    order, track = open_dock(viewer, ORDER), open_dock(viewer, TRACK)
-    embryos, well = sample_source("embryo_sections"), sample_source("microwell")
-    below = well._replace(translate=(0.0, 1.05 * embryos.stack.size("Y") * embryos.scale[1], 0.0))
-    for dock, source in ((track, below), (order, embryos)):
-        at_once(show_images(viewer, source, ""))
-        dock.run_button.click()
-    track.picker.layer.setCurrentText(well.name)
-    open_dock(viewer, ORDER)
+def enlarger(widget: QWidget) -> QCheckBox:
+    """A switch that lets the dock under the canvas take most of the window."""
 
+    def resize(is_large: bool) -> None:
+        dock = widget.parentWidget()
+        if isinstance(window := widget.window(), QMainWindow):
+            height = window.height() if is_large else STRIP_HEIGHT
+            window.resizeDocks([dock], [height], Qt.Orientation.Vertical)
 
-def open_viewer() -> Any:
-    viewer = napari.Viewer(title="Ontogeny")
-    open_dock(viewer, TRACK)
-    open_dock(viewer, ORDER)
-    # Each full collection, as napari asks for whenever a layer is removed, would walk all of napari again.
-    gc.freeze()
-    return viewer
-
-
-def launch(with_demo: bool) -> None:
-    viewer = open_viewer()
-    if with_demo:
-        start_demo(viewer)
-    napari.run()
+    return QCheckBox("Fill the window", toggled=resize)

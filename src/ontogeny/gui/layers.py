@@ -1,10 +1,9 @@
 """Our stacks and results as napari's layers, and the sliders that move through them."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any
 
-import napari
 import numpy as np
 
 from ontogeny.figures.pixels import channel_colors, display_limits
@@ -17,6 +16,7 @@ from ontogeny.gui.source import (
 from ontogeny.stack import LazyFrames, Stack
 
 ROLE = "ontogeny_role"  # key of a result layer's metadata
+CHANNEL = "ontogeny_channel"  # and of an image's: its channel, and what its name begins with
 
 
 def channel_data(stack: Stack) -> list[LazyFrames]:
@@ -27,7 +27,10 @@ def channel_data(stack: Stack) -> list[LazyFrames]:
     def read(channel: int, index: int) -> np.ndarray:
         return frame(index)[channel].reshape(shape)
 
-    return [LazyFrames(partial(read, channel), (len(stack), *shape), stack.dtype) for channel in range(stack.size("C"))]
+    return [
+        LazyFrames(partial(read, channel), (len(stack), *shape), stack.dtype)
+        for channel in range(stack.size("C"))
+    ]
 
 
 def layers_with(viewer: Any, role: str) -> list[Any]:
@@ -37,10 +40,17 @@ def layers_with(viewer: Any, role: str) -> list[Any]:
 def guard_removals(viewer: Any) -> None:
     """Keep napari from crashing when a layer is removed just after another widget was painted.
 
-    It then sends its pending OpenGL commands to whichever context is current, which is no longer the canvas's.
+    It then sends its pending OpenGL commands to whichever context is current, which is no longer
+    the canvas's.
     """
-    if isinstance(viewer, napari.Viewer):
-        viewer.layers.events.removing.connect(lambda _: viewer.window._qt_viewer.canvas.native.makeCurrent())
+
+    def make_current() -> None:
+        with suppress(
+            AttributeError
+        ):  # there is no window, or napari has renamed its private parts
+            viewer.window._qt_viewer.canvas.native.makeCurrent()
+
+    viewer.layers.events.removing.connect(lambda _: make_current())
 
 
 def remove_layers(viewer: Any, role: str) -> None:
@@ -48,8 +58,17 @@ def remove_layers(viewer: Any, role: str) -> None:
         viewer.layers.remove(layer)
 
 
+def raise_layers(viewer: Any, role: str) -> None:
+    for layer in layers_with(viewer, role):
+        layer.visible = True
+        viewer.layers.move(viewer.layers.index(layer), len(viewer.layers))
+
+
 def write_points(layer: Any, data: np.ndarray, **looks: Any) -> None:
-    """Replace a Points layer's data. It is shown meanwhile: napari does not slice a hidden one, and then fails."""
+    """Replace a Points layer's data.
+
+    It is shown meanwhile: napari does not slice a hidden one, and then fails.
+    """
     hidden = not layer.visible
     if hidden:
         layer.visible = True
@@ -61,7 +80,9 @@ def write_points(layer: Any, data: np.ndarray, **looks: Any) -> None:
         layer.visible = False
 
 
-def image_options(source: Source, limits: np.ndarray | None = None) -> list[dict[str, Any]]:
+def image_options(
+    source: Source, metadata: dict[str, Any], limits: np.ndarray | None = None
+) -> list[dict[str, Any]]:
     """The keyword arguments of each channel's Image layer."""
     stack = source.stack
     limits = display_limits(stack) if limits is None else limits
@@ -73,20 +94,33 @@ def image_options(source: Source, limits: np.ndarray | None = None) -> list[dict
             "contrast_limits": limit.tolist(),
             "blending": "additive" if index else "translucent_no_depth",
             "rgb": False,
-            **source.placement,
+            "metadata": metadata | {CHANNEL: (index, f"{source.name} ")},
+            **source.options,
         }
-        for index, (channel, color, limit) in enumerate(zip(stack.channel_names, channel_colors(stack), limits))
+        for index, (channel, color, limit) in enumerate(
+            zip(stack.channel_names, channel_colors(stack), limits)
+        )
     ]
 
 
 async def show_images(
-    viewer: Any, source: Source, role: str, *, limits: np.ndarray | None = None, labels: bool = False, **options: Any
+    viewer: Any,
+    source: Source,
+    role: str,
+    *,
+    limits: np.ndarray | None = None,
+    labels: bool = False,
+    **options: Any,
 ) -> None:
     """Add a layer for each channel, or update those that have this role. An input's role is ""."""
-    arrays, layers = channel_data(source.stack), layers_with(viewer, role) if role else []
-    if [(layer.ndim, layer.data.shape[1:]) for layer in layers] == [(a.ndim, a.shape[1:]) for a in arrays]:
+    arrays = channel_data(source.stack)
+    layers = layers_with(viewer, role) if role else []
+    if [(layer.ndim, layer.data.shape[1:]) for layer in layers] == [
+        (a.ndim, a.shape[1:]) for a in arrays
+    ]:
         for layer, array in zip(layers, arrays):
-            layer.data, layer.scale, layer.translate = array, source.scale, source.translate
+            layer.data = array
+            source.placement.apply_to(layer)
         return
     await breathe()
     if role:
@@ -98,21 +132,8 @@ async def show_images(
             if arrays[0].dtype.kind != "f"
             else LazyFrames(lambda t: arrays[0][t].astype(int), arrays[0].shape, int)
         )
-        viewer.add_labels(whole, name=source.name, metadata=metadata, **source.placement, **options)
+        viewer.add_labels(whole, name=source.name, metadata=metadata, **source.options, **options)
         return
-    for array, own in zip(arrays, image_options(source, limits)):
-        viewer.add_image(array, metadata=dict(metadata), **own | options)
+    for array, own in zip(arrays, image_options(source, metadata, limits)):
+        viewer.add_image(array, **own | options)
         await breathe()
-
-
-def current_frame(viewer: Any, scale: Sequence[float], translate: Sequence[float]) -> int:
-    """The frame shown of a layer whose first axis is the stack axis."""
-    axis = viewer.dims.ndim - len(scale)
-    return round((viewer.dims.point[axis] - translate[0]) / scale[0]) if axis >= 0 else 0
-
-
-def go_to(viewer: Any, scale: Sequence[float], translate: Sequence[float], index: Sequence[float]) -> None:
-    """Move the sliders to a layer's leading indices."""
-    first = viewer.dims.ndim - len(scale)
-    if first >= 0:
-        viewer.dims.set_point(range(first, first + len(index)), [i * s + t for i, s, t in zip(index, scale, translate)])

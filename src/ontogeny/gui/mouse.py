@@ -7,18 +7,25 @@ import numpy as np
 from qtpy.QtCore import QTimer
 
 from ontogeny.gui.layers import ROLE, remove_layers
+from ontogeny.gui.placement import Placement
 from ontogeny.gui.session import Session
-from ontogeny.gui.source import (
-    Source,
-)
+
+LEFT_BUTTON = 1
+LEAST_DRAG = 4  # screen pixels
 
 
-def draw_once(session: Session, source: Source, mode: str, prompt: str, then: Callable[[np.ndarray], object]) -> None:
-    """`then` gets the shape's (y, x) corners in the images' pixels."""
+def draw_once(
+    session: Session, on: Placement, mode: str, prompt: str, then: Callable[[np.ndarray], object]
+) -> None:
+    """`then` gets the shape's (y, x) corners, in the pixels that `on` places."""
     remove_layers(session.viewer, "drawing")
-    placement = {name: values[-2:] for name, values in source.placement.items()}
     layer = session.viewer.add_shapes(
-        ndim=2, name="drawing", metadata={ROLE: "drawing"}, edge_color="orange", face_color="transparent", **placement
+        ndim=2,
+        name="drawing",
+        metadata={ROLE: "drawing"},
+        edge_color="orange",
+        face_color="transparent",
+        **on.in_plane().options() | {"axis_labels": ("y", "x")},
     )
     layer.mode = mode
     session.say(prompt)
@@ -37,9 +44,10 @@ def draw_once(session: Session, source: Source, mode: str, prompt: str, then: Ca
 
 
 def clicks(event: Any) -> Any:
-    """For a napari mouse callback: `if (yield from clicks(event))` is true after a left click that is no drag."""
-    start, button = np.array(event.pos), event.button
+    """In a mouse callback, `(yield from clicks(event))` is true after a left click with no drag."""
+    start = np.array(event.pos)
+    button = event.button
     yield
     while event.type == "mouse_move":
         yield
-    return button == 1 and np.abs(np.array(event.pos) - start).max() < 4
+    return button == LEFT_BUTTON and np.abs(np.array(event.pos) - start).max() < LEAST_DRAG

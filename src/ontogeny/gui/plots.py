@@ -36,7 +36,8 @@ class Plot(pg.PlotWidget):
     def _clicked(self, event: Any) -> None:
         box = self.getPlotItem().getViewBox()
         over_plot = (
-            box.sceneBoundingRect().contains(event.scenePos()) and event.currentItem is not self.plotItem.autoBtn
+            box.sceneBoundingRect().contains(event.scenePos())
+            and event.currentItem is not self.plotItem.autoBtn
         )
         if event.button() == Qt.MouseButton.LeftButton and over_plot:
             point = box.mapSceneToView(event.scenePos())

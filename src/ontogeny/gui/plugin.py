@@ -7,7 +7,6 @@ from typing import Any
 
 import napari
 import numpy as np
-import pandas as pd
 from napari.utils.notifications import show_warning
 
 from ontogeny.errors import InputError
@@ -15,14 +14,12 @@ from ontogeny.gui.launch import ORDER, TRACK, open_dock
 from ontogeny.gui.layers import channel_data, image_options
 from ontogeny.gui.runner import at_once
 from ontogeny.gui.source import SOURCE, sample_source
-from ontogeny.gui.tracking.layer_data import LINEAGE, placement_of, track_layer_data
-from ontogeny.io.formats.graph import imported
-from ontogeny.io.project import open_project
+from ontogeny.gui.tracking.layer_data import PROJECT, placement_of, track_layer_data
+from ontogeny.io.formats.napari_tracks import lineage_of_tracks
+from ontogeny.io.project import Project, kept_note, open_project
 from ontogeny.io.samples import SAMPLES
-from ontogeny.io.tracks import read_tracks, write_tracks
-from ontogeny.io.units import short_unit
-from ontogeny.lineage.build import cells_from_table, link_cells, link_tracks
-from ontogeny.lineage.model import Calibration, Lineage
+from ontogeny.io.tracks import export_tracks, open_tracks, read_tracks
+from ontogeny.lineage.model import Lineage
 
 LayerData = tuple[Any, ...]
 
@@ -30,12 +27,16 @@ LayerData = tuple[Any, ...]
 def _sample(name: str) -> list[LayerData]:
     source = sample_source(name)
     return [
-        (data, options | {"metadata": {SOURCE: source}}, "image")
-        for data, options in zip(channel_data(source.stack), image_options(source))
+        (data, options, "image")
+        for data, options in zip(
+            channel_data(source.stack), image_options(source, {SOURCE: source})
+        )
     ]
 
 
-embryo_sections, growing_discs, ring_profiles, microwell = (partial(_sample, name) for name in SAMPLES)
+embryo_sections, growing_discs, ring_profiles, microwell, crowded_nuclei = (
+    partial(_sample, name) for name in SAMPLES
+)
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None:
@@ -47,19 +48,23 @@ def get_reader(path: str | list[str]) -> Callable[[str], list[LayerData]] | None
 
 
 def _read(path: str | list[str]) -> list[LayerData]:
-    """Results open in their dock, where they can be corrected. With no window, tracks come as a plain layer."""
-    file, viewer = Path(path[0] if isinstance(path, list) else path), napari.current_viewer()
+    """Results open in their dock, where they can be corrected.
+
+    With no window, tracks come as a plain layer.
+    """
+    file = Path(path[0] if isinstance(path, list) else path)
+    viewer = napari.current_viewer()
     if viewer is None:
         lineage = read_tracks(file)
         data, options = track_layer_data(lineage, np.flatnonzero(lineage.present))
-        return [(data, options | placement_of(lineage), "tracks")]
+        return [(data, options | placement_of(lineage).options(), "tracks")]
     if file.suffix.lower() == ".ontogeny":
         project = open_project(file)
         dock = open_dock(viewer, TRACK if isinstance(project.result, Lineage) else ORDER)
         job = partial(dock.project_bar.open, file, project)
     else:
         dock = open_dock(viewer, TRACK)
-        job = partial(dock.adopt_tracks, read_tracks(file))
+        job = partial(dock.adopt_tracks, open_tracks(file))
     if dock.session.runner.busy:
         raise InputError(f"Wait for the running job, or cancel it, before opening {file.name}.")
     at_once(job())  # napari expects the layers to be there when a reader returns
@@ -73,24 +78,9 @@ def import_tracks() -> None:
 
 def write_tracks_layer(path: str, data: np.ndarray, meta: dict[str, Any]) -> list[str]:
     """napari has already asked about overwriting."""
-    ours = meta.get("metadata", {}).get(LINEAGE)
-    write_tracks(ours() if ours else _lineage_of_layer(data, meta), path, overwrite=True)
-    return [path]
-
-
-def _lineage_of_layer(data: np.ndarray, meta: dict[str, Any]) -> Lineage:
-    table = pd.DataFrame(data, columns=["track_id", "t", *"zyx"[5 - data.shape[1] :]])
-    cells, times = cells_from_table(table), table.groupby("track_id")["t"]
-    notes, first, last = link_tracks(cells, table), times.idxmin(), times.idxmax()
-    joins = [
-        (last[mother], first[child]) for child, mothers in meta.get("graph", {}).items() for mother in np.ravel(mothers)
-    ]
-    notes += link_cells(cells, np.array(joins, int).reshape(-1, 2))
-    for note in notes:
+    ours = meta.get("metadata", {}).get(PROJECT)
+    project = ours() if ours else Project(lineage_of_tracks(data, meta))
+    kept = export_tracks(project, path, overwrite=True)
+    for note in [*(() if ours else project.result.warnings), *kept_note(kept)]:
         show_warning(note)
-    interval, *steps = map(float, meta.get("scale", np.ones(data.shape[1] - 1)))
-    time_unit, *_, unit = (short_unit(str(unit)) for unit in meta.get("units", ["pixel"] * 2))
-    z, y, x = [steps[-1], *steps][-3:]
-    return imported(
-        cells, Calibration((z, y, x), unit, interval, "frame" if time_unit == "pixel" else time_unit), notes
-    )
+    return [path]

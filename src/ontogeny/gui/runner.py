@@ -1,6 +1,7 @@
 """Run long jobs without holding the window, one at a time, with progress and Cancel.
 
-A job is a coroutine. It runs on the GUI thread, except for the work that it hands to `in_background`.
+A job is a coroutine. It runs on the GUI thread, except for the work that it hands to
+`in_background`.
 """
 
 import atexit
@@ -15,11 +16,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
-from ontogeny.errors import Cancelled, InputError
+from ontogeny.errors import OUT_OF_MEMORY, Cancelled, InputError
 from ontogeny.progress import Progress, silent
 
 POLL_MS = 15
-POLLS_PER_REPORT = 12  # each report repaints the window, which takes time from the work where there is no GPU
+POLLS_PER_REPORT = (
+    12  # each report repaints the window, which takes time from the work where there is no GPU
+)
 LAST_WAIT = 30  # seconds for which work that is under way may delay the program's exit
 
 Result = TypeVar("Result")
@@ -32,10 +35,13 @@ class Work(NamedTuple):
 
 
 @types.coroutine
-def in_background(work: Callable[[Progress], Result], *, writes: bool = False) -> Generator[Any, Any, Result]:
+def in_background(
+    work: Callable[[Progress], Result], *, writes: bool = False
+) -> Generator[Any, Any, Result]:
     """Await this for the result of `work`, which must not touch Qt or napari.
 
-    Cancel leaves the work behind at once; but if it `writes` files, Cancel waits for it to stop or finish.
+    Cancel leaves the work behind at once; but if it `writes` files, Cancel waits for it to stop or
+    finish.
     """
     done: Future[Result] = yield Work(work, writes)
     return done.result()
@@ -75,13 +81,13 @@ def explain(error: BaseException) -> str:
     if isinstance(error, Cancelled):
         return "Cancelled. Nothing was changed."
     if isinstance(error, MemoryError):
-        return "Out of memory. Crop or bin the images."
+        return OUT_OF_MEMORY
     logging.getLogger("ontogeny").error("Unexpected failure", exc_info=error)
     return f"Something went wrong ({type(error).__name__}: {error})."
 
 
 class Runner(QObject):
-    """The thread never touches Qt: a timer reads its state, so closing a dock or the window mid-run is safe."""
+    """A timer reads the thread's state, so closing a dock or the window mid-run is safe."""
 
     progressed = Signal(str, int, int)
     busy_changed = Signal(bool)
@@ -94,8 +100,10 @@ class Runner(QObject):
         self._awaited: Future[Any] | None = None
         self._thread: threading.Thread | None = None
         self._writes = False
-        self._stop, self._state = threading.Event(), ("", 0, 0)
-        self._polls, self._committed = itertools.count(), False
+        self._stop = threading.Event()
+        self._state = ("", 0, 0)
+        self._polls = itertools.count()
+        self._committed = False
         self._timer = QTimer(self, singleShot=True, interval=POLL_MS, timeout=self._poll)
         QCoreApplication.instance().aboutToQuit.connect(self.cancel)
 
@@ -108,9 +116,13 @@ class Runner(QObject):
         if self.busy:
             job.close()
             raise InputError("Something is still running. Wait for it, or press Cancel.")
-        self._stop = threading.Event()  # a new one, as work that was left behind still reads the old
-        self._polls, self._committed = itertools.count(), False
-        self._state, self._awaited = ("Working", 0, 0), None
+        self._stop = (
+            threading.Event()
+        )  # a new one, as work that was left behind still reads the old
+        self._polls = itertools.count()
+        self._committed = False
+        self._state = ("Working", 0, 0)
+        self._awaited = None
         self._resume(job)
 
     def cancel(self) -> None:
@@ -130,7 +142,9 @@ class Runner(QObject):
         self._awaited = work and Future()
         if work is not None:
             report = partial(self._report, threading.Event() if self._committed else self._stop)
-            self._thread = threading.Thread(target=_settle, args=(self._awaited, work.do, report), daemon=True)
+            self._thread = threading.Thread(
+                target=_settle, args=(self._awaited, work.do, report), daemon=True
+            )
             self._writes = work.writes
             self._thread.start()
         self._set_job(job)
@@ -140,7 +154,8 @@ class Runner(QObject):
         self._timer.start()
 
     def _set_job(self, job: Job | None) -> None:
-        was_busy, self._job = self.busy, job
+        was_busy = self.busy
+        self._job = job
         if self.busy != was_busy:
             atexit.register(self._wind_up) if self.busy else atexit.unregister(self._wind_up)
             self.busy_changed.emit(self.busy)

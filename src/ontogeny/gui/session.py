@@ -1,4 +1,7 @@
-"""What a viewer is working on. It outlives docks and layers, so closing or deleting those loses nothing."""
+"""What a viewer is working on.
+
+It outlives docks and layers, so closing or deleting those loses nothing.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -9,13 +12,15 @@ from typing import Any, ClassVar, Self
 from napari.layers import Image
 from qtpy.QtCore import QObject, Signal
 
+from ontogeny.calibration import Calibration, calibrated
 from ontogeny.errors import InputError
 from ontogeny.figures.pixels import display_limits
 from ontogeny.gui.autosaver import Autosaver
 from ontogeny.gui.layers import ROLE, guard_removals, show_images
 from ontogeny.gui.runner import Runner, at_once, breathe, explain, in_background
-from ontogeny.gui.source import SOURCE, Source, same_images
-from ontogeny.io.project import Project, save_project
+from ontogeny.gui.source import SOURCE, Source
+from ontogeny.io.project import Project, kept_note, save_project
+from ontogeny.io.recent import remember_project
 from ontogeny.lineage.model import Lineage
 from ontogeny.stack import Stack
 
@@ -26,20 +31,32 @@ class Session(QObject):
 
     changed = Signal()  # the result, or its corrections
     selected = Signal()
+    returned = Signal()  # to the result, whatever images were picked meanwhile
     said = Signal(str, bool)  # a message, and whether it is a refusal
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
-        self.viewer, self.runner, self.autosaver = viewer, Runner(), Autosaver(self.job, self.snapshot)
+        self.viewer = viewer
+        self.runner = Runner()
+        self.autosaver = Autosaver(self.job, self.snapshot)
         self.project: Project | None = None
         self.source: Source | None = None
         self.masks: Stack | None = None  # that a lineage was made from
         self.path: Path | None = None
-        self.typed: dict[str, Any] = {}  # the settings form, for a dock that is closed and opened again
+        self.other_images = ""  # the name of those that are picked, if they are not the result's
+        self.message = ""  # the last that was said
+        self.typed: dict[
+            str, Any
+        ] = {}  # the settings form, for a dock that is closed and opened again
         self.saver = Runner()  # its own, so that saving waits for no run and holds up no edit
         for worker in (self.runner, self.saver, self.autosaver):
             worker.failed.connect(self.refuse)
         guard_removals(viewer)
+
+    def close(self) -> None:
+        """The window has closed, so unsaved work may now be offered to another."""
+        self.runner.cancel()
+        self.autosaver.start_anew()
 
     @classmethod
     def of(cls, viewer: Any) -> Self:
@@ -55,6 +72,7 @@ class Session(QObject):
         widget.destroyed.connect(lambda: event.disconnect(callback))
 
     def say(self, message: str, refusal: bool = False) -> None:
+        self.message = message
         self.viewer.status = message.replace("\n", "; ")
         self.said.emit(message, refusal)
 
@@ -79,6 +97,13 @@ class Session(QObject):
             raise InputError("Wait for the running job, or cancel it: a change now would be lost.")
         return self.project
 
+    def require_on_show(self) -> None:
+        if self.source is not None and self.other_images:
+            raise InputError(
+                f"The result is of '{self.source.name}', but '{self.other_images}' is shown. Press "
+                "Run for these images, or choose Project > Show the result's layers."
+            )
+
     def images(self) -> Source:
         if self.source is None or self.source.labels:
             raise InputError("This needs the images. Choose Project > Find images.")
@@ -91,13 +116,14 @@ class Session(QObject):
     async def show_input(self, source: Source) -> None:
         limits = await in_background(lambda _: display_limits(source.stack))
         await breathe()
-        for layer in self.viewer.layers:
-            layer.visible &= not ({SOURCE, ROLE} & layer.metadata.keys())
-        for layer in [layer for layer in self.viewer.layers if SOURCE in layer.metadata]:
-            if isinstance(layer, Image) and same_images(layer.metadata[SOURCE], source):  # opened again
+        # One data set at a time. What is removed here comes back from its file or its project.
+        for layer in list(self.viewer.layers):
+            if ROLE in layer.metadata or (SOURCE in layer.metadata and isinstance(layer, Image)):
                 self.viewer.layers.remove(layer)
+            elif SOURCE in layer.metadata:
+                layer.visible = False
         await show_images(self.viewer, source, "", limits=limits)
-        self.viewer.dims.set_current_step(max(0, self.viewer.dims.ndim - len(source.scale)), 0)
+        self.viewer.dims.set_current_step(max(0, self.viewer.dims.ndim - source.placement.ndim), 0)
         self.viewer.reset_view()
         self.say(" ".join(source.stack.warnings))
 
@@ -116,18 +142,60 @@ class Session(QObject):
         if not continued:
             self.path = path
             if self.autosaver.start_anew():
-                self.say("This is a new project. Your corrections to the last one are under Recover, above.")
-        self.project, self.source, self.masks = project, source, masks
+                self.say(
+                    "This is a new project. Your corrections to the last one are under Recover, "
+                    "above."
+                )
+        elif self.project is not None:
+            project.revisions = self.project.revisions
+        self.project = project
+        self.source = source
+        self.masks = masks
         if continued:
             self.autosaver.touch()
         await self.show_result()
         self.changed.emit()
+
+    def recalibrate(self, source: Source) -> None:
+        """The result's own images have been calibrated or placed anew."""
+        before = self.images()
+        old, new = (Calibration.of(one.stack) for one in (before, source))
+        if source.placement != before.placement:
+            self.leave(source, continued=True)
+            self.source = before._replace(placement=source.placement)
+            at_once(self.show_result())
+        if new != old:
+            self.recalibrate_as(new)
+
+    def recalibrate_as(self, calibration: Calibration) -> None:
+        project = self.current(to_edit=True)
+        result = project.result
+        if self.movie is not None:
+            before = Calibration.of(self.movie)
+            self.source = self.images()._replace(stack=calibrated(self.movie, calibration))
+            project.images = project.images and project.images.calibrated_as(self.source.stack)
+            if isinstance(result, Lineage):  # imported tracks may know more than the images do
+                calibration = result.calibration.following(before, calibration)
+        elif isinstance(result, Lineage) and calibration == result.calibration:
+            return
+        if isinstance(result, Lineage):
+            result.calibration = calibration
+        self.say("The result has the new calibration.")
+        self.touch()
+
+    def bring_to_front(self) -> None:
+        """Show the result's layers above any images that were opened since."""
+        raise NotImplementedError
 
     def leave(self, source: Source | None, continued: bool) -> None:
         """Drop what does not carry over to the project that is about to be adopted."""
 
     async def show_result(self) -> None:
         """Add or update the result's layers."""
+        raise NotImplementedError
+
+    def last_step(self) -> str:
+        """What Undo would take back; empty if nothing."""
         raise NotImplementedError
 
     def step_history(self, direction: int) -> None:
@@ -147,11 +215,16 @@ class Session(QObject):
         return replace(project, result=result, fixes=project.fixes.copy())
 
     async def save(self, path: Path) -> None:
-        project, edits, work = self.snapshot(), self.autosaver.edits, self.autosaver.path
+        project = self.snapshot()
+        edits = self.autosaver.edits
+        work = self.autosaver.path
         self.say(f"Saving {path.name}…")
-        await in_background(lambda _: save_project(project, path, overwrite=True), writes=True)
+        kept = await in_background(
+            lambda _: save_project(project, path, overwrite=True), writes=True
+        )
         if self.autosaver.path == work:  # no other project was opened meanwhile
             self.path = path
             if self.autosaver.edits == edits:
                 self.autosaver.discard()
-        self.say(f"Saved {path.name}.")
+        remember_project(path)
+        self.say(" ".join([f"Saved {path.name}.", *kept_note(kept)]))

@@ -1,147 +1,183 @@
-"""A scrolling sheet of thumbnails in order. Click to select; drag to another rank."""
+"""A sheet of thumbnails in order. Click to select, with Ctrl or Shift for several; drag to move."""
 
 import html
-import queue
-import threading
+from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractListModel, QModelIndex, QSize, Qt, QTimer
+from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt
 from qtpy.QtGui import QColor, QPainter, QPen, QPixmap
-from qtpy.QtWidgets import QListView
+from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
-from ontogeny.errors import InputError
 from ontogeny.figures.pixels import channel_colors, composite
 from ontogeny.gui.ordering.session import OrderSession
-from ontogeny.gui.widgets import as_pixmap
-from ontogeny.ordering.transforms import register_frame
+from ontogeny.gui.pictures import PictureStore, as_pixmap
+from ontogeny.gui.plots import ACCENT
+from ontogeny.ordering.remarks import has_doubtful_angle
+from ontogeny.ordering.transforms import register_picture
 from ontogeny.stack import Stack
 
-SIDE = 96
-DOUBTFUL = 0.3  # a rank interval wider than this share of the set
-MARKS = {"excluded": "#888888", "outlier": "#e5533d", "doubtful": "#e0a800", "corrected": "#3b9cff"}
-
-
-class Thumbnails:
-    """Raw thumbnails, read in the background, most recently wanted first."""
-
-    def __init__(self, stack: Stack, limits: np.ndarray) -> None:
-        self.stack, self._limits = stack, limits
-        self.ready: dict[int, np.ndarray] = {}
-        self._wanted: queue.LifoQueue[int] = queue.LifoQueue()
-        self._reader: threading.Thread | None = None
-
-    def get(self, image: int) -> np.ndarray | None:
-        if image not in self.ready:
-            self._wanted.put(image)
-            if self._reader is None or not self._reader.is_alive():
-                self._reader = threading.Thread(target=self._read, daemon=True)
-                self._reader.start()
-        return self.ready.get(image)
-
-    def registered(self, image: int, row: dict[str, Any]) -> np.ndarray | None:
-        if (raw := self.get(image)) is None:
-            return None
-        zoom = raw.shape[1] / self.stack.size("X")
-        row = row | {"shift_y": row["shift_y"] * zoom, "shift_x": row["shift_x"] * zoom}
-        ring = self.stack.size("Y") == 1
-        moved = register_frame(np.moveaxis(raw[:1] if ring else raw, -1, 0)[:, None], row)
-        return np.broadcast_to(np.moveaxis(moved[:, 0], 0, -1), raw.shape)
-
-    def _read(self) -> None:
-        while True:
-            try:
-                image = self._wanted.get(timeout=1)
-                if image not in self.ready:
-                    self.ready[image] = composite(
-                        self.stack.float_frame(image), channel_colors(self.stack), self._limits, SIDE
-                    )
-            except queue.Empty:
-                return
-            except InputError:  # the file has gone; the canvas says so
-                self.ready[image] = np.zeros((SIDE, SIDE, 3), np.uint8)
+SIDE = 200  # pixels, at which thumbnails are read
+SIZES = (32, 56, SIDE)  # the least, the first and the most at which they are shown
+LINE = 12  # pixels, of a caption
+MOST_PIXMAPS = 1000
+MARKS = {
+    "excluded": "#888888",
+    "outlier": "#e5533d",
+    "angle?": "#e0a800",
+    "corrected": "#3b9cff",
+}
 
 
 class _Model(QAbstractListModel):
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[dict[str, Any]] = []
-        self.thumbnails: Thumbnails | None = None
-        self.registered = True
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.rows)
 
     def data(self, index: QModelIndex, role: int) -> Any:
         row = self.rows[index.row()]
-        if role == Qt.ItemDataRole.DisplayRole:
-            return f"{row['rank']}: {'#' * row['name'].isdigit()}{row['name'].rsplit('.', 1)[0]}"
-        if role == Qt.ItemDataRole.ToolTipRole:
-            return html.escape(f"{row['name']}: rank {row['rank_low']} to {row['rank_high']} {self._mark(row)}")
-        return self._picture(row) if role == Qt.ItemDataRole.DecorationRole else None
+        if role != Qt.ItemDataRole.ToolTipRole:
+            return None
+        facts = [f"{row['name']}: rank {row['rank_low']} to {row['rank_high']}"]
+        facts += [mark for mark in MARKS if row[mark]]
+        facts += ["cannot be told from its neighbours"] * (not row["resolved"])
+        return html.escape("; ".join(facts))
 
-    def _mark(self, row: dict[str, Any]) -> str:
-        doubtful = row["rank_high"] - row["rank_low"] > DOUBTFUL * len(self.rows) or row["angle_confidence"] < 0.5
-        return next((mark for mark in MARKS if row.get(mark, doubtful)), "")
 
-    def _picture(self, row: dict[str, Any]) -> QPixmap:
-        tile = QPixmap(SIDE, SIDE)
-        tile.fill(QColor("black"))
-        painter, rgb = QPainter(tile), None
-        if self.thumbnails is not None:
-            rgb = (
-                self.thumbnails.registered(row["index"], row) if self.registered else self.thumbnails.get(row["index"])
-            )
-        if rgb is not None:
+class _Tile(QStyledItemDelegate):
+    """Marks and the selection are frames, so the specimen keeps its colours."""
+
+    def sizeHint(self, option: Any, index: QModelIndex) -> QSize:
+        return self.parent().gridSize()
+
+    def paint(self, painter: QPainter, option: Any, index: QModelIndex) -> None:
+        sheet = self.parent()
+        row = sheet.sheet.rows[index.row()]
+        box = QRect(option.rect.x() + 3, option.rect.y() + 3, sheet.side, sheet.side)
+        painter.save()
+        painter.fillRect(box, QColor("black"))
+        if (pixmap := sheet.pixmap_of(row)) is not None:
             painter.setOpacity(0.35 if row["excluded"] else 1)
-            painter.drawPixmap((SIDE - rgb.shape[1]) // 2, (SIDE - rgb.shape[0]) // 2, as_pixmap(rgb))
-        if mark := self._mark(row):
+            painter.drawPixmap(box.center() - pixmap.rect().center(), pixmap)
             painter.setOpacity(1)
-            painter.setPen(QPen(QColor(MARKS[mark]), 3))
-            painter.drawRect(1, 1, SIDE - 3, SIDE - 3)
-            painter.drawText(6, 15, mark)
-        painter.end()
-        return tile
+        font = painter.font()
+        font.setPixelSize(LINE - 2)
+        painter.setFont(font)
+        if mark := next((mark for mark in MARKS if row[mark]), ""):
+            painter.setPen(QPen(QColor(MARKS[mark]), 2))
+            painter.drawRect(box.adjusted(1, 1, -1, -1))
+            painter.drawText(box.adjusted(3, 1, 0, 0), 0, mark)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.setPen(QPen(QColor(ACCENT), 3))
+            painter.drawRect(box.adjusted(-2, -2, 1, 1))
+        painter.setPen(option.palette.text().color())
+        time = f" t {row['time']:.3g}" if "time" in row else ""
+        lines = [f"{'' if row['resolved'] else '≈'}{row['rank']}{time}", str(row["caption"])]
+        for number, line in enumerate(lines, 1):
+            text = painter.fontMetrics().elidedText(line, Qt.TextElideMode.ElideMiddle, box.width())
+            painter.drawText(box.x(), box.bottom() + number * LINE, text)
+        painter.restore()
 
 
 class ContactSheet(QListView):
     def __init__(self, session: OrderSession) -> None:
-        super().__init__(uniformItemSizes=True, toolTip="Drag an image to give it another rank.")
-        self.session, self.sheet = session, _Model()
-        self._dragged, self._painted = -1, 0
+        super().__init__(uniformItemSizes=True)
+        self.session = session
+        self.sheet = _Model()
+        self.store = PictureStore(self)
+        self.stack: Stack | None = None
+        self.side = SIZES[1]
+        self.caption = "name"  # a column of the table, or of the sample sheet
+        self._registered = True
+        self._pixmaps: dict[tuple[Any, ...], QPixmap] = {}
+        self._dragged = -1
         self.setModel(self.sheet)
+        self.setItemDelegate(_Tile(self))
         self.setViewMode(QListView.ViewMode.IconMode)
         self.setMovement(QListView.Movement.Static)
         self.setResizeMode(QListView.ResizeMode.Adjust)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.setSelectionRectVisible(False)
-        self.setGridSize(QSize(SIDE + 10, SIDE + 26))
-        QTimer(self, interval=80, timeout=self._paint_arrivals).start()
+        self.resize_tiles(self.side)
+        self.store.arrived.connect(self.viewport().update)
 
     def refresh(self) -> None:
-        session, scrolled = self.session, self.verticalScrollBar().value()
+        session = self.session
+        table = session.ordering.table
+        known = session.current().table
+        names = table["name"].mask(table["name"].str.isdigit(), "#" + table["name"])
+        is_sheets = known is not None and self.caption in known
+        captions = known[self.caption] if known is not None and is_sheets else names
+        table = table.assign(caption=captions.astype("string").fillna(""))
+        table["angle?"] = has_doubtful_angle(table)
+        if session.movie is not self.stack:
+            self.stack = session.movie
+            self.store.clear()
+            self._pixmaps.clear()
+        scrolled = self.verticalScrollBar().value()
         self.sheet.beginResetModel()
-        self.sheet.rows = session.ordering.table.sort_values("rank").to_dict("records")
-        if session.source is None:
-            self.sheet.thumbnails = None
-        elif self.sheet.thumbnails is None or self.sheet.thumbnails.stack.data is not session.source.stack.data:
-            self.sheet.thumbnails = Thumbnails(session.source.stack, session.limits)
+        self.sheet.rows = table.sort_values("rank").to_dict("records")
         self.sheet.endResetModel()
         self.verticalScrollBar().setValue(scrolled)
 
+    def resize_tiles(self, side: int) -> None:
+        self.side = side
+        self._pixmaps.clear()
+        self.setGridSize(QSize(side + 6, side + 2 * LINE + 6))
+
     def show_registered(self, registered: bool) -> None:
-        self.sheet.registered = registered
+        self._registered = registered
+        self._pixmaps.clear()
         self.viewport().update()
 
-    def currentChanged(self, current: QModelIndex, previous: QModelIndex) -> None:
-        super().currentChanged(current, previous)
-        if current.isValid() and self.hasFocus() and self.sheet.rows[current.row()]["index"] != self.session.image:
-            self.session.select(self.sheet.rows[current.row()]["index"])
+    def raw(self, image: int) -> np.ndarray | None:
+        if self.stack is None:
+            return None
+        return self.store.get(image, partial(_thumbnail, self.stack, image, self.session.limits))
+
+    def registered(self, row: dict[Any, Any]) -> np.ndarray | None:
+        raw = self.raw(row["index"])
+        if raw is None or self.stack is None:
+            return None
+        return register_picture(raw, row, self.stack.frame_shape)
+
+    def pixmap_of(self, row: dict[str, Any]) -> QPixmap | None:
+        key = (row["index"], row["angle_deg"], row["mirrored"], row["scale"], row["shift_x"])
+        if key not in self._pixmaps:
+            rgb = self.registered(row) if self._registered else self.raw(row["index"])
+            if rgb is None:
+                return None
+            if len(self._pixmaps) > MOST_PIXMAPS:
+                self._pixmaps.clear()
+            modes = Qt.AspectRatioMode.KeepAspectRatio, Qt.TransformationMode.SmoothTransformation
+            self._pixmaps[key] = as_pixmap(rgb).scaled(self.side, self.side, *modes)
+        return self._pixmaps[key]
+
+    def show_selection(self) -> None:
+        rank = self.session.ordering.rank
+        picks = self.selectionModel()
+        picks.setCurrentIndex(self.sheet.index(rank[self.session.image]), picks.SelectionFlag.Clear)
+        for image in self.session.chosen:
+            picks.select(self.sheet.index(rank[image]), picks.SelectionFlag.Select)
+
+    def _tell_selection(self) -> None:
+        images = [self.sheet.rows[index.row()]["index"] for index in self.selectedIndexes()]
+        if images:
+            current = self.sheet.rows[self.currentIndex().row()]["index"]
+            self.session.select(current if current in images else images[-1], images)
+
+    def keyPressEvent(self, event: Any) -> None:
+        super().keyPressEvent(event)
+        self._tell_selection()
 
     def mousePressEvent(self, event: Any) -> None:
-        self._dragged = self.indexAt(event.position().toPoint()).row()
-        if self._dragged >= 0:
-            self.session.select(self.sheet.rows[self._dragged]["index"])
+        super().mousePressEvent(event)
+        is_plain = event.modifiers() == Qt.KeyboardModifier.NoModifier
+        self._dragged = self.indexAt(event.position().toPoint()).row() if is_plain else -1
+        self._tell_selection()
 
     def mouseMoveEvent(self, event: Any) -> None:
         if self._dragged >= 0:
@@ -150,13 +186,17 @@ class ContactSheet(QListView):
             self.verticalScrollBar().setValue(self.verticalScrollBar().value() + 8 * beyond)
 
     def mouseReleaseEvent(self, event: Any) -> None:
-        origin, rank, self._dragged = self._dragged, self.indexAt(event.position().toPoint()).row(), -1
+        origin = self._dragged
+        rank = self.indexAt(event.position().toPoint()).row()
+        self._dragged = -1
         self.unsetCursor()
-        if min(origin, rank) >= 0 and origin != rank:
+        if min(origin, rank) >= 0:
             image = self.sheet.rows[origin]["index"]
-            self.session.attempt(lambda: self.session.fix(lambda ordering: ordering.move(image, rank)))
+            self.session.select(image)
+            if origin != rank:
+                move = partial(self.session.fix, lambda ordering: ordering.move(image, rank))
+                self.session.attempt(move)
 
-    def _paint_arrivals(self) -> None:
-        if self.sheet.thumbnails is not None and len(self.sheet.thumbnails.ready) != self._painted:
-            self._painted = len(self.sheet.thumbnails.ready)
-            self.viewport().update()
+
+def _thumbnail(stack: Stack, image: int, limits: np.ndarray) -> np.ndarray:
+    return composite(stack.float_frame(image), channel_colors(stack), limits, SIDE)

@@ -1,52 +1,80 @@
 """Controls that correct an ordering."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from functools import reduce
+from typing import Any
 
 import numpy as np
 from qtpy.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from ontogeny.errors import InputError
+from ontogeny.gui.actions import result_action
 from ontogeny.gui.mouse import clicks, draw_once
+from ontogeny.gui.ordering.cuts import show_cuts
+from ontogeny.gui.ordering.session import OrderSession
 from ontogeny.gui.widgets import column, grid, heading, note
 from ontogeny.ordering.result import Ordering
 
-if TYPE_CHECKING:
-    from ontogeny.gui.ordering.dock import OrderDock
-
 
 class FixPage(QWidget):
-    def __init__(self, dock: "OrderDock") -> None:
+    def __init__(self, session: OrderSession) -> None:
         super().__init__()
-        self.session = session = dock.session
+        self.session = session
 
         def whole(text: str, tip: str, change: Callable[[Ordering], Ordering]) -> QWidget:
-            return dock.action(text, tip, lambda: session.fix(change))
+            return result_action(session, text, tip, lambda: session.fix(change))
 
         def one(text: str, tip: str, change: Callable[[Ordering, int], Ordering]) -> QWidget:
-            return whole(text, tip, lambda ordering: change(ordering, session.image))
+            return whole(text, tip, lambda ordering: reduce(change, session.chosen, ordering))
 
-        self.about, self.time = note("Select an image in the contact sheet, or with the slider."), QLineEdit()
-        self.degrees = QSpinBox(minimum=-180, maximum=180, value=90, suffix="°", toolTip="Counter-clockwise.")
-        self.rank = QSpinBox(maximum=10**6, toolTip="You can also drag the image in the contact sheet.")
+        self.about = note("Select an image in the contact sheet, or with the slider.")
+        self.time = QLineEdit()
+        self.degrees = QSpinBox(
+            minimum=-180, maximum=180, value=90, suffix="°", toolTip="Counter-clockwise."
+        )
+        self.rank = QSpinBox(
+            maximum=10**6, toolTip="You can also drag the image in the contact sheet."
+        )
+        tip = "Add, move or drop the squares that were cut from your images."
+        self._cuts = result_action(session, "Edit cuts…", tip, lambda: show_cuts(session))
+        self._cuts.hide()
         self.time.setPlaceholderText("minutes, or stage")
         column(
             heading("The whole set"),
             grid(
                 whole("Reverse time", "The other end is early.", Ordering.reverse),
-                whole("Direction is right", "The first image is the earliest.", Ordering.keep_direction),
-                dock.action(
-                    "Choose the top…", "Then click the side of the ordered image that should be up.", self._choose_top
+                whole(
+                    "Direction is right",
+                    "The first image is the earliest.",
+                    Ordering.keep_direction,
                 ),
-                whole("Turn all by 90°", "Counter-clockwise.", lambda ordering: ordering.turn_all(90)),
+                result_action(
+                    session,
+                    "Choose the top…",
+                    "Then click the side of the ordered image that should be up.",
+                    self._choose_top,
+                ),
+                whole(
+                    "Turn all by 90°", "Counter-clockwise.", lambda ordering: ordering.turn_all(90)
+                ),
+                whole("Flip all", "Swap left and right.", Ordering.mirror_all),
+                self._cuts,
             ),
-            heading("This image"),
+            heading("The selected images"),
             self.about,
             grid(
                 self.degrees,
-                one("Turn", "By this angle.", lambda ordering, image: ordering.turn(image, self.degrees.value())),
+                one(
+                    "Turn",
+                    "By this angle. You can also drag it, under This image.",
+                    lambda ordering, image: ordering.turn(image, self.degrees.value()),
+                ),
                 self.rank,
-                one("Move to rank", "", lambda ordering, image: ordering.move(image, self.rank.value())),
+                one(
+                    "Move to rank",
+                    "",
+                    lambda ordering, image: ordering.move(image, self.rank.value()),
+                ),
                 self.time,
                 one(
                     "Set known time",
@@ -54,7 +82,11 @@ class FixPage(QWidget):
                     self._set_time,
                 ),
                 one("Mirror", "Swap left and right.", Ordering.mirror),
-                one("Exclude / include", "Leave it out of the stacks and of the next run.", _toggle_excluded),
+                one(
+                    "Exclude / include",
+                    "Leave it out of the stacks and of the next run.",
+                    _toggle_excluded,
+                ),
                 one(
                     "Pin as early",
                     "Sets the direction. Press again to unpin.",
@@ -65,7 +97,8 @@ class FixPage(QWidget):
                     "Sets the direction. Press again to unpin.",
                     lambda o, image: _toggle_pin(o, image, "late"),
                 ),
-                dock.action(
+                result_action(
+                    session,
                     "Outline specimen…",
                     "Draw around it, where a neighbour intrudes. The next run uses it.",
                     self._outline,
@@ -83,13 +116,19 @@ class FixPage(QWidget):
         marks = [word for word in ("outlier", "excluded", "mirrored", "corrected") if image[word]]
         marks += [f"{word} {image[word]:.3g}" for word in ("time", "fit") if word in image]
         self.about.setText(
-            f"{image['name']}: rank {image['rank']} ({image['rank_low']} to {image['rank_high']}), turned "
+            f"{image['name']}: rank {image['rank']} ({image['rank_low']} to "
+            f"{image['rank_high']}), turned "
             f"{image['angle_deg']:.0f}° with confidence {image['angle_confidence']:.2f}"
             + "".join(f", {m}" for m in marks)
         )
+        if len(self.session.chosen) > 1:
+            self.about.setText(f"{len(self.session.chosen)} images are selected.")
+        self._cuts.setVisible("cut_size" in ordering.table)
         self.rank.setValue(int(image["rank"]))
         self.time.setText(
-            f"{known:g}" if (known := ordering.corrections.known_times.get(image["name"])) is not None else ""
+            f"{known:g}"
+            if (known := ordering.corrections.known_times.get(image["name"])) is not None
+            else ""
         )
 
     def _set_time(self, ordering: Ordering, image: int) -> Ordering:
@@ -113,14 +152,16 @@ class FixPage(QWidget):
     def _on_press(self, viewer: Any, event: Any) -> Any:
         if (yield from clicks(event)):
             viewer.mouse_drag_callbacks.remove(self._on_press)
-            source = self.session.images()
-            pixel = (np.array(event.position[-2:]) - source.translate[-2:]) / source.scale[-2:]
-            down, right = pixel - (np.array(source.stack.frame_shape[2:]) - 1) / 2
+            pixel = self.session.ordered_placement().in_plane().to_pixels(event.position[-2:])
+            down, right = pixel - (np.array(self.session.images().stack.frame_shape[2:]) - 1) / 2
             degrees = float(np.degrees(np.arctan2(right, -down)))
-            self.session.attempt(lambda: self.session.fix(lambda ordering: ordering.turn_all(degrees)))
+            self.session.attempt(
+                lambda: self.session.fix(lambda ordering: ordering.turn_all(degrees))
+            )
 
     def _outline(self) -> None:
-        session, image = self.session, self.session.image
+        session = self.session
+        image = self.session.image
         session.show_raw(True)
 
         def drawn(corners: np.ndarray) -> None:
@@ -129,7 +170,7 @@ class FixPage(QWidget):
 
         draw_once(
             session,
-            session.flat_images(),
+            session.flat_images().placement,
             "add_polygon",
             "Click around the specimen, and double-click to finish.",
             drawn,
@@ -142,5 +183,6 @@ def _toggle_excluded(ordering: Ordering, image: int) -> Ordering:
 
 def _toggle_pin(ordering: Ordering, image: int, side: str) -> Ordering:
     return ordering.pin(
-        image, None if ordering.corrections.pins.get(ordering.table["name"].iloc[image]) == side else side
+        image,
+        None if ordering.corrections.pins.get(ordering.table["name"].iloc[image]) == side else side,
     )

@@ -1,25 +1,25 @@
 """napari's own point tools, clicks and keys on the layer of cells, as edits of the lineage."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import QTimer
 
 from ontogeny.errors import EditError
 from ontogeny.gui.mouse import clicks
+from ontogeny.gui.tracking.canvas import Canvas
 from ontogeny.gui.tracking.gestures import GESTURES
 from ontogeny.gui.tracking.layer_data import coordinates
 from ontogeny.lineage.edits import Edits
-
-if TYPE_CHECKING:
-    from ontogeny.gui.tracking.canvas import Canvas
 
 TITLES = {"added": "Add cells", "changed": "Move cells", "removed": "Delete cells"}
 
 
 class Tools:
-    def __init__(self, canvas: "Canvas") -> None:
-        self.canvas, self.session = canvas, canvas.session
+    def __init__(self, canvas: Canvas) -> None:
+        self.canvas = canvas
+        self.session = canvas.session
+        canvas.cells_added.connect(self.attach)
 
     def attach(self, layer: Any) -> None:
         session = self.session
@@ -27,20 +27,34 @@ class Tools:
         layer.selected_data.events.items_changed.connect(self._points_selected)
         layer.mouse_drag_callbacks.append(self._on_press)
         keys = {gesture.key: gesture.act for gesture in GESTURES if gesture.key}
-        keys |= {"Control-Z": lambda s: s.step_history(-1), "Control-Shift-Z": lambda s: s.step_history(1)}
-        keys["Control-V"] = lambda s: s.refuse("Cells cannot be pasted. Add them with the + tool.")
+        keys |= {
+            "Control-Z": lambda _: session.step_history(-1),
+            "Control-Shift-Z": lambda _: session.step_history(1),
+        }
+        keys["Control-V"] = lambda _: session.refuse(
+            "Cells cannot be pasted. Add them with the + tool."
+        )
         for key, act in keys.items():
-            layer.bind_key(key, lambda _, act=act: session.attempt(lambda: act(session)), overwrite=True)
+            layer.bind_key(
+                key, lambda _, act=act: session.attempt(lambda: act(self.canvas)), overwrite=True
+            )
 
     def _points_selected(self, *_: object) -> None:
-        canvas, chosen = self.canvas, self.canvas.held
-        if not canvas.writing and 0 < len(chosen) <= 3 and len(canvas.points.data) == len(canvas.rows):
+        canvas = self.canvas
+        chosen = self.canvas.held
+        if (
+            not canvas.writing
+            and 0 < len(chosen) <= 3
+            and len(canvas.points.data) == len(canvas.rows)
+        ):
             self.session.select(*chosen.tolist())
 
     def _points_edited(self, event: Any) -> None:
         if self.canvas.writing or event.action not in TITLES:
             return
-        data, rows, indices = np.array(event.value), self.canvas.rows, list(event.data_indices)
+        data = np.array(event.value)
+        rows = self.canvas.rows
+        indices = list(event.data_indices)
 
         def apply(edits: Edits) -> list[int]:
             with edits.gesture(TITLES[event.action]):
@@ -58,16 +72,19 @@ class Tools:
             self.session.attempt(lambda: self._clicked(round(t), np.array(position)))
 
     def _clicked(self, t: int, position: np.ndarray) -> None:
-        session, canvas = self.session, self.canvas
+        session = self.session
+        canvas = self.canvas
         if canvas.following:
             (row,) = session.picked(1)
             session.select(session.edit(lambda edits: edits.follow(row, t, position)))
-            canvas.step(canvas.following, t)
+            canvas.go_to_frame(t + canvas.following)
         elif (found := session.lineage.cell_at(t, position)) is not None:
             session.select(found)
 
 
-def _as_edits(edits: Edits, rows: np.ndarray, data: np.ndarray, removed: list[int] | None) -> list[int]:
+def _as_edits(
+    edits: Edits, rows: np.ndarray, data: np.ndarray, removed: list[int] | None
+) -> list[int]:
     """Make the lineage agree with the layer's data. Returns the cells that were added or moved."""
     if removed is not None:
         for row in rows[removed]:
@@ -78,4 +95,6 @@ def _as_edits(edits: Edits, rows: np.ndarray, data: np.ndarray, removed: list[in
     moved = np.flatnonzero((data[: len(rows)] != coordinates(edits.lineage, rows)).any(axis=1))
     for index in moved:
         edits.move(int(rows[index]), data[index, 1:])
-    return rows[moved].tolist() + [edits.add(round(point[0]), point[1:]) for point in data[len(rows) :]]
+    return rows[moved].tolist() + [
+        edits.add(round(point[0]), point[1:]) for point in data[len(rows) :]
+    ]
