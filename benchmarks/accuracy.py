@@ -1,167 +1,218 @@
-"""Accuracy with default settings, by the independent scorers."""
+"""Accuracy with default settings, on every set. Parts whose data is not given are skipped."""
 
-import importlib
-import tempfile
-from pathlib import Path
-
+import cv2
 import numpy as np
 import pandas as pd
-import tifffile
-from material import Sequence, line, options, scorer
+import sequences
+import snapshot_cases
+from hard_orders import hard_orders
+from material import line, options
 from scipy.stats import spearmanr
+from scipy.stats.contingency import crosstab
+from sequences import CHALLENGE, LINEAGES, PAIRING, Sequence
 
 import ontogeny
-from ontogeny.simulate.microwell import microwells
-from ontogeny.simulate.snapshots import embryo_sections, growing_discs, spoil
+from ontogeny.lineage.compare import as_cells, pair_cells
+from ontogeny.simulate import colony
 
 SEEDS = range(5)
 
 
-def judged(ordering, truth, rows=slice(None)):
-    table = ordering.table
-    rank = truth["time"].rank() - 1
-    rank = rank if rank.corr(table["rank"]) > 0 else len(rank) - 1 - rank
-    scores = importlib.import_module("ordering_cases").score(truth[rows], table[rows])
-    covered = rank.between(table["rank_low"], table["rank_high"]).mean()
-    return scores | {"reliable": ordering.verdict.label == "reliable", "covered": covered}
-
-
-def summarise(results):
-    results = pd.DataFrame(results)
-    line("case", "median rho", "angle error", "called reliable", "lowest rho called reliable", "interval coverage")
+def summarise(cases):
+    results = pd.DataFrame(map(snapshot_cases.score, cases))
+    verdicts = "reliable", "lowest reliable rho", "refused with rho over 0.9"
+    line("case", "median rho", "angle error", *verdicts, "coverage")
     for case, rows in results.groupby("case", sort=False):
-        lowest = rows["rho"][rows["reliable"]].min()
-        counts = f"{rows['reliable'].sum()} of {len(rows)}"
-        line(case, rows["rho"].median(), rows["angle_error_deg"].median(), counts, lowest, rows["covered"].mean())
+        medians = rows["rho"].median(), rows["angle_error"].median()
+        reliable = rows["rho"][rows["verdict"] == "reliable"]
+        refused = rows["rho"][rows["verdict"] == "no-trajectory"]
+        count = f"{len(reliable)} of {len(rows)}"
+        line(case, *medians, count, reliable.min(), (refused > 0.9).sum(), rows["covered"].mean())
 
 
 def ordering(given):
-    results = []
-    for seed in SEEDS:
-        with tempfile.TemporaryDirectory() as folder:
-            importlib.import_module("ordering_cases").make(Path(folder), seed)
-            for file in sorted(Path(folder).glob("*.tif")):
-                images, truth = tifffile.imread(file), pd.read_csv(file.with_suffix(".csv"))
-                runs = {"fly-mixed" if "fly-mixed" in file.stem else file.stem: (images, {})}
-                if "live" in file.stem:
-                    runs[f"{file.stem}, paper"] = images, {"method": "paper"}
-                if "rough" in file.stem:
-                    runs[f"{file.stem}, channels rotated"] = np.roll(images, 1 + seed % 2, axis=1), {}
-                for case, (data, settings) in runs.items():
-                    results.append({"case": case} | judged(ontogeny.order_snapshots(data, **settings), truth))
-    summarise(results)
+    for cases in (snapshot_cases.real_cases, snapshot_cases.small_cases):
+        summarise(case for seed in SEEDS for case in cases(given.data, seed))
 
 
-def simulated(given):
-    results = []
-    for seed in SEEDS:
-        sets = {f"{count} embryos": embryo_sections(count, seed=seed) for count in (60, 200)}
-        for case, (images, truth) in (sets | {"growing discs": growing_discs(seed=seed)}).items():
-            results.append({"case": case} | judged(ontogeny.order_snapshots(images), truth))
-        images, truth = embryo_sections(seed=seed, mirror=True)
-        result = ontogeny.order_snapshots(images, mirror=True)
-        flipped = (result.table["mirrored"] != truth["mirrored"]).mean() > 0.5  # either handedness is right
-        results.append(
-            {"case": "mirrored"} | judged(result, truth.assign(angle_deg=truth["angle_deg"] * (1 - 2 * flipped)))
-        )
-        images, truth = embryo_sections(100, seed=seed)
-        spoiled, bad = spoil(images.data, 0.1, seed=seed)
-        results.append(
-            {"case": "10% outliers"} | judged(ontogeny.order_snapshots(spoiled), truth, ~bad) | {"covered": np.nan}
-        )
-    summarise(results)
-    for method in ("auto", "paper"):
-        movies = (microwells(seed=seed) for seed in range(10, 20))
-        tracked = ((ontogeny.track_cells(movie, diameter=6, method=method), truth) for movie, truth in movies)
-        scores = pd.DataFrame(scorer().score(truth, ontogeny.tracks_table(lineage), 3) for lineage, truth in tracked)
-        means = scores[["count_error", "position_error", "division_f1"]].mean()
-        line(f"microwells, {method}", *means, "worst count error", scores["count_error"].max())
+def simulated_ordering(given):
+    summarise(case for seed in SEEDS for case in snapshot_cases.simulated_cases(seed))
 
 
 def timelines(given):
-    movies = [movie for movie, _ in importlib.import_module("ordering_cases").fly_movies()]
-    rng, errors, rhos = np.random.default_rng(0), [], []
+    movies = [movie for movie, _ in snapshot_cases.live_flies(given.data)]
+    rng = np.random.default_rng(0)
+    errors = []
+    rhos = []
     for movie in movies:
         times = rng.permutation(len(movie))
         images = np.array([np.rot90(movie[t], rng.integers(4)) for t in times])
         known = {int(index): float(times[index]) for index in rng.permutation(len(movie))[:5]}
-        errors.append((ontogeny.order_snapshots(images).with_known_times(known).table["time"] - times).abs().median())
-        others = (other for other in movies if other is not movie)
-        rhos += [spearmanr(ontogeny.place_snapshots(images, other).table["time"], times)[0] for other in others]
+        timed = ontogeny.order_snapshots(images).with_known_times(known)
+        errors.append((timed.table["time"] - times).abs().median())
+        placed = [ontogeny.place_snapshots(images, other) for other in movies if other is not movie]
+        rhos += [spearmanr(one.table["time"], times).statistic for one in placed]
     line("5 known times: worst median error in frames", max(errors))
-    line(
-        "one embryo on another: median and lowest rho, pairs under 0.9",
-        np.median(rhos),
-        min(rhos),
-        sum(np.less(rhos, 0.9)),
-    )
+    line("one embryo on another: median and lowest rho", np.median(rhos), min(rhos))
 
 
-def tracking(given):
-    line("data", "input", "link errors", "division F1", "detection F1")
-    for name in ("HeLa-01", "PSC-01", "worm-lineage", "GOWT1-01"):
-        data = Sequence(given, name)
-        inputs = {} if name == "GOWT1-01" else {"centres": {"points": data.points}}
-        if name in ("HeLa-01", "PSC-01"):
-            inputs["masks"] = {"masks": tifffile.imread(data.folder / "masks.tif")}
-        for kind, arguments in (inputs | ({} if data.movie is None else {"pixels": {}})).items():
-            scores = data.score(data.track(**arguments))
-            line(name, kind, scores["link_errors"], scores["division_f1"], scores["detection_f1"])
-    for name in ("DIC-HeLa-01", "U373-01"):
-        data = Sequence(given, name)
-        scores = [data.score(data.track(examples=clicks(data, seed)))["detection_f1"] for seed in SEEDS]
-        line(name, "20 clicks: median and lowest detection F1", np.median(scores), min(scores))
+COLUMNS = "link errors", "division F1", "detection F1", "estimated errors", "verdict"
 
 
-def clicks(data, seed):
-    """14 true centres and 6 places away from any, in three frames."""
-    rng = np.random.default_rng(seed)
-    frames = rng.choice(len(data.movie), 3, replace=False)
-    cells, others = data.truth[data.truth["t"].isin(frames)].sample(14, random_state=seed), []
-    while len(others) < 6:
-        t, (y, x) = rng.choice(frames), rng.random(2) * (np.array(data.movie.shape[1:]) - 1)
-        here = data.truth[data.truth["t"] == t]
-        if np.hypot(here["y"] - y, here["x"] - x).min() > 0.7 * data.diameter:
-            others.append({"t": t, "y": y, "x": x, "is_cell": 0})
-    return pd.concat([cells[list("tyx")].assign(is_cell=1), pd.DataFrame(others)])
+def report(data, kind, lineage):
+    scores = data.score(lineage)
+    verdict = ontogeny.judge_lineage(lineage)
+    found = scores.link_errors, scores.division_f1, scores.detection_f1
+    line(data.name, kind, *found, verdict.estimated_errors, verdict.label)
+
+
+def linking(given):
+    line("data", "input", *COLUMNS)
+    challenge = ["HeLa-01", "PSC-01", "HSC-01", "MuSC-01"] if given.ctc else []
+    for name in [*challenge, *LINEAGES]:
+        data = Sequence.named(name, given.data, given.ctc)
+        if name not in ("epidermis", "ecoli"):
+            report(data, "centres", data.track(points=data.points))
+        if data.masks is not None:
+            report(data, "masks", data.track(masks=data.masks))
+
+
+def pixels(given):
+    line("data", "diameter", *COLUMNS)
+    for name in list(CHALLENGE)[:6]:
+        data = Sequence.named(name, given.data, given.ctc)
+        lineage = ontogeny.track_cells(data.movie)
+        report(data, f"{lineage.diameter:g}, found", lineage)
+    data = Sequence.named("HeLa-01", given.data, given.ctc)
+    data.truth = data.truth[data.truth["t"] < 20]
+    for name, movie in (("upright", data.movie[:20]), ("inverted", ~data.movie[:20])):
+        report(data, f"20 frames, {name}", ontogeny.track_cells(movie))
+
+
+def teaching(given):
+    line("data", "taught on three frames", *COLUMNS)
+    for name in ("U373-01", "DIC-HeLa-01", "PSC-01"):
+        data = Sequence.named(name, given.data, given.ctc)
+        frames = np.linspace(0, len(data.movie) - 1, 7).astype(int)[1::2]
+        marks = data.truth[data.truth["t"].isin(frames)][["t", "y", "x"]]
+        taught = ontogeny.learn(data.movie, marks, diameter=data.diameter)
+        report(data, taught, ontogeny.track_cells(data.movie, model=taught.model))
+
+
+def outlines(given):
+    """On the images of BBBC038 that training leaves out. A match overlaps by half of the union."""
+    folder = given.data / "segmentation" / "nuclei"
+    matched = total = 0
+    for row in pd.read_csv(folder / "index.csv").query("kind == 'fluorescence'")[::5].itertuples():
+        image, true = (
+            cv2.imread(str(next((folder / part).glob(f"{row.name}.*"))), cv2.IMREAD_UNCHANGED)
+            for part in ("images", "masks")
+        )
+        lineage = ontogeny.track_cells(image[None], axes="TYX", diameter=row.diameter)
+        shared = crosstab(ontogeny.tracked_masks(lineage).data[0].ravel(), true.ravel()).count
+        union = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
+        matched += (shared > union / 2)[1:, 1:].sum()
+        total += sum(shared.shape) - 2
+    line("outline F1", 2 * matched / total)
+
+
+def simulated_tracking(given):
+    scores = [
+        {"case": name} | sequences.score_simulated(*run)._asdict()
+        for seed in SEEDS
+        for name, *run in sequences.simulated_runs(seed)
+    ]
+    means = pd.DataFrame(scores).groupby("case", sort=False).mean()
+    line("mean of five seeds", *means.columns)
+    for row in means.itertuples():
+        line(*row)
+
+
+def simulated_deaths(given):
+    fates = []
+    for seed in SEEDS:
+        movie, _, truth = colony.nuclei(50, founders=20, deaths=0.3, seed=seed)
+        lineage = ontogeny.track_cells(movie)
+        tracks = ontogeny.tracks_table(lineage)
+        fate = ontogeny.cells_table(lineage).set_index("track_id")["fate"]
+        for _, dying in truth[truth["dies"]].groupby("track_id"):
+            if len(dying) > colony.FADING and dying["t"].max() < len(movie) - 1:
+                whole = dying.iloc[-colony.FADING - 1]  # before it fades
+                seen = tracks[tracks["t"] == whole["t"]].set_index("track_id")
+                nearest = np.hypot(seen["y"] - whole["y"], seen["x"] - whole["x"]).idxmin()
+                fates.append(fate[nearest])
+    line("fates given to dying cells", pd.Series(fates).value_counts().to_dict())
+
+
+def wrong_rows(table, data):
+    """Which rows of a tracks table are no cell, or do not come from their true parent."""
+    ours, true = as_cells(table), as_cells(data.truth)
+    partner = pair_cells(ours, true, PAIRING * data.diameter)[0]
+    said = np.where(ours["parent"] >= 0, np.where(partner >= 0, partner, -2)[ours["parent"]], -1)
+    return (partner < 0) | (said != true["parent"][partner])
 
 
 def review(given):
-    data = Sequence(given, "HeLa-01")
+    data = Sequence.named("HeLa-01", given.data, given.ctc)
     table = ontogeny.tracks_table(data.track(points=data.points))
-    paired = scorer().pair_cells(data.truth, table, 0.6 * data.diameter)
-    true, ours = ({b: a for a, b in scorer().links_of(one)} for one in (data.truth, table))
-    said = [paired.get(ours[row], "no cell") if row in ours else None for row in table.index]
-    wrong = np.array([row not in paired or parent != true.get(paired[row]) for row, parent in enumerate(said)])
+    wrong = wrong_rows(table, data)
     doubted = np.argsort(table["confidence"], kind="stable")[: len(table) // 50]
-    line("share of wrong rows in the least confident 2%", wrong[doubted].sum() / wrong.sum(), f"of {wrong.sum()}")
+    line("wrong rows in the least confident 2%", wrong[doubted].sum(), f"of {wrong.sum()}")
 
-    # The scripted user picks whichever offered answer the truth likes best, and otherwise accepts.
-    lineage = data.track()
-    editor, errors = ontogeny.Editor(lineage), data.score(lineage)["link_errors"]
-    line("decisions", "link errors", "estimated wrong events")
+    lineage = ontogeny.track_cells(data.movie)
+    editor = ontogeny.Editor(lineage)
+    line("decisions", "link errors", "estimated errors")
     for decision in range(101):
         queue = ontogeny.review_queue(lineage)
         if decision % 25 == 0 or queue.empty:
-            line(decision, errors, round(queue["doubt"].sum()))
+            line(
+                decision,
+                data.score(lineage).link_errors,
+                ontogeny.judge_lineage(lineage).estimated_errors,
+            )
         if queue.empty:
             break
-        cell, best = queue["cell_id"][0], None
-        for choice in ontogeny.choices_for(lineage, cell, queue["kind"][0]):
-            try:
-                choice.apply(editor)
-            except ontogeny.EditError:
-                continue
-            if (after := data.score(lineage)["link_errors"]) < errors:
-                errors, best = after, choice
-            lineage.undo()
-        best.apply(editor) if best else editor.accept(cell)
-        errors = data.score(lineage)["link_errors"]
+        answer(editor, queue.iloc[0], data)
 
 
-PARTS = {part.__name__: part for part in (ordering, simulated, timelines, tracking, review)}
+def answer(editor, entry, data):
+    """The scripted user picks whichever answer the truth likes best, and otherwise accepts."""
+    lineage = editor.lineage
+    fewest = data.score(lineage).link_errors
+    best = None
+    for choice in ontogeny.choices_for(lineage, entry["cell_id"], entry["kind"]):
+        try:
+            choice.apply(editor)
+        except ontogeny.EditError:
+            continue
+        if (errors := data.score(lineage).link_errors) < fewest:
+            fewest = errors
+            best = choice
+        lineage.undo()
+    best.apply(editor) if best else editor.accept(entry["cell_id"])
+
+
+# part: the option that it needs
+NEEDS = {
+    simulated_ordering: None,
+    simulated_tracking: None,
+    simulated_deaths: None,
+    ordering: "data",
+    timelines: "data",
+    hard_orders: "data",
+    linking: "data",
+    outlines: "data",
+    pixels: "ctc",
+    teaching: "ctc",
+    review: "ctc",
+}
 
 if __name__ == "__main__":
-    given = options(__doc__, PARTS)
-    for part in given.parts:
-        PARTS[part](given)
+    parts = {part.__name__: part for part in NEEDS}
+    given = options(__doc__, parts)
+    for name in given.parts:
+        need = NEEDS[parts[name]]
+        if need and not getattr(given, need):
+            print(f"Skipped {name}: it needs --{need}.")
+        else:
+            parts[name](given)

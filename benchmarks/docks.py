@@ -1,4 +1,4 @@
-"""The docks' part of features.py: each action's time, and the longest that it holds the GUI thread."""
+"""The docks' part of features.py: each action's time, and its longest freeze."""
 
 import time
 from functools import partial
@@ -10,9 +10,11 @@ from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QAbstractButton, QApplication
 
+from ontogeny import Project
 from ontogeny.gui import dialogs
 from ontogeny.gui.figure_window import FigureWindow
-from ontogeny.gui.launch import INSPECT, ORDER, TRACK, TREE, open_dock, open_viewer
+from ontogeny.gui.launch import INSPECT, ORDER, TRACK, TREE, open_dock
+from ontogeny.gui.start import open_viewer
 
 AFTERMATH = 0.5  # seconds in which views catch up; a stall there counts too
 
@@ -44,8 +46,10 @@ def job(dock, name, action, **answers):
     """Time a button, given by its text, or any other action of a dock."""
     for dialog, answer in answers.items():
         setattr(dialogs, dialog, lambda *_, answer=answer: answer)
-    buttons = {button.text(): button for button in dock.findChildren(QAbstractButton)}
-    start = buttons[action].click if isinstance(action, str) else partial(dock.session.attempt, action)
+    buttons = {one.text().split(" (")[0]: one for one in dock.findChildren(QAbstractButton)}
+    start = (
+        buttons[action].click if isinstance(action, str) else partial(dock.session.attempt, action)
+    )
     watch(name, start, lambda: not (dock.session.runner.busy or dock.session.saver.busy))
     assert not dock.message.styleSheet() or name == "cancel", dock.message.text()
     for window in dock.findChildren(FigureWindow):
@@ -58,10 +62,13 @@ def ordering(dock, folder):
     job(dock, "fix an image", "Turn")
     inspector = open_dock(dock.viewer, INSPECT)
     scroll = inspector.sheet.verticalScrollBar().setValue
-    line("scroll the sheet, slowest step", max(seconds(shown(partial(scroll, at))) for at in range(0, 3000, 150)))
+    line(
+        "scroll the sheet, slowest step",
+        max(seconds(shown(partial(scroll, at))) for at in range(0, 3000, 150)),
+    )
     watch("diagnostics", partial(inspector.tabs.setCurrentIndex, 1))
-    job(dock, "heat map", "Heat map: rim")
-    job(dock, "stage profiles", "Profiles: rim")
+    job(dock, "heat map", "Heat map")
+    job(dock, "stage profiles", "Profiles")
     job(dock, "montage", "Montage")
     job(dock, "variability", "Variability")
     (folder / "results").mkdir()
@@ -83,10 +90,12 @@ def tracking(dock, folder):
 
 
 def correcting(dock, folder, lineage):
-    job(dock, "show a lineage", partial(dock.adopt_tracks, lineage))
+    job(dock, "show a lineage", partial(dock.adopt_tracks, Project(lineage)))
     session, tree = dock.session, open_dock(dock.viewer, TREE)
     rows = iter(np.flatnonzero(lineage.cells["t"] == session.canvas.frame + 1)[::7].tolist())
-    line("select", np.median([seconds(shown(lambda: session.select(next(rows)))) for _ in range(5)]))
+    line(
+        "select", np.median([seconds(shown(lambda: session.select(next(rows)))) for _ in range(5)])
+    )
 
     def edit():
         session.edit(lambda edits: edits.unlink(next(rows)))
@@ -94,9 +103,12 @@ def correcting(dock, folder, lineage):
     watch("first edit", edit)
     line("edit, with its local solve", np.median([seconds(shown(edit)) for _ in range(5)]))
     job(dock, "undo", "Undo")
-    pans = [seconds(lambda: (tree.plot.getViewBox().translateBy(x=1), tree.plot.grab())) for _ in range(9)]
+    pans = [
+        seconds(lambda: (tree.plot.getViewBox().translateBy(x=1), tree.plot.grab()))
+        for _ in range(9)
+    ]
     line(f"pan a tree of {len(tree.layout_table)} branches", np.median(pans))
-    job(dock, "next doubt", "Next (N)")
+    job(dock, "next doubt", "Next")
     job(dock, "tree figure", "Tree", choose=0)
     job(dock, "export CSV", "Tracks…", save_file=folder / "tracks.csv")
     job(dock, "save the lineage", "Save", save_file=folder / "track.ontogeny")

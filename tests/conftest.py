@@ -14,21 +14,32 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 # Qt's plugins crash pytest where its system libraries are missing, so they load only if this works.
-PROBE = "import napari.components; from qtpy import QtWidgets; QtWidgets.QApplication(['', '-platform', 'offscreen'])"
+PROBE = (
+    "import napari.components; from qtpy import QtWidgets; QtWidgets.QApplication(['', "
+    "'-platform', 'offscreen'])"
+)
 HAS_QT = subprocess.run([sys.executable, "-c", PROBE], capture_output=True).returncode == 0
 pytest_plugins = ["pytestqt.plugin"] if HAS_QT else []
 collect_ignore = [] if HAS_QT else ["gui"]
 
 
 def pytest_addoption(parser):
-    parser.addoption("--data", type=Path, help="A folder of real data, with formats/, ordering/ and tracking/.")
-    parser.addoption("--require-gui", action="store_true", help="Fail, instead of skipping, if no window can open.")
+    parser.addoption(
+        "--data", type=Path, help="A folder of real data, with formats/, ordering/ and tracking/."
+    )
+    parser.addoption(
+        "--require-gui",
+        action="store_true",
+        help="Fail, instead of skipping, if no window can open.",
+    )
 
 
 def pytest_sessionstart(session):
     if session.config.getoption("--require-gui") and not HAS_QT:
         pytest.exit("Qt cannot start.", 1)
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
         os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 
@@ -37,7 +48,7 @@ def _own_autosave_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("ONTOGENY_AUTOSAVE_DIR", str(tmp_path_factory.mktemp("autosave")))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def data(request):
     return request.config.getoption("--data") or pytest.skip("needs real data: --data FOLDER")
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ontogeny import track_cells, tracks_table
+from ontogeny.calibration import Calibration
 from ontogeny.io.formats.graph import imported
 from ontogeny.lineage.build import cells_from_table, link_tracks
-from ontogeny.lineage.model import Calibration
 
 COLUMNS = ["t", "y", "x", "track_id", "parent_track_id"]
 
@@ -21,12 +21,16 @@ def lineage_of(rows, calibration=None, columns=COLUMNS):
 def family(calibration=None):
     """Track 3 divides into 8 and 20 after frame 2; 20 is missed in frame 4. Track 5 looks on."""
     rows = [(t, 30, 30, 3, 0) for t in range(3)] + [(t, 60, 20 + t, 5, 0) for t in range(7)]
-    rows += [(t, 30, 28 - t, 8, 3) for t in range(3, 7)] + [(t, 30, 32 + t, 20, 3) for t in (3, 5, 6)]
+    rows += [(t, 30, 28 - t, 8, 3) for t in range(3, 7)] + [
+        (t, 30, 32 + t, 20, 3) for t in (3, 5, 6)
+    ]
     return lineage_of(rows, calibration)
 
 
 def walkers(frames=8, places=((20, 20), (20, 50), (50, 35))):
-    return pd.DataFrame([(t, y + 0.5 * t, x + t) for t in range(frames) for y, x in places], columns=list("tyx"))
+    return pd.DataFrame(
+        [(t, y + 0.5 * t, x + t) for t in range(frames) for y, x in places], columns=list("tyx")
+    )
 
 
 def tracked_walkers(frames=8):
@@ -49,5 +53,6 @@ def essentials(lineage):
 
 def same_cells(first, second):
     return len(first) == len(second) and all(
-        np.array_equal(first[name], second[name], equal_nan=first[name].dtype.kind == "f") for name in first.dtype.names
+        np.array_equal(first[name], second[name], equal_nan=first[name].dtype.kind == "f")
+        for name in first.dtype.names
     )
