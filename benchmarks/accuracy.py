@@ -1,5 +1,8 @@
 """Accuracy with default settings, on every set. Parts whose data is not given are skipped."""
 
+import tempfile
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -87,6 +90,31 @@ def pixels(given):
     data.truth = data.truth[data.truth["t"] < 20]
     for name, movie in (("upright", data.movie[:20]), ("inverted", ~data.movie[:20])):
         report(data, f"20 frames, {name}", ontogeny.track_cells(movie))
+
+
+def challenge_score(given):
+    """TRA by traccuracy, from our export. Unmatched cells in the border are left out."""
+    from traccuracy.loaders import load_ctc_data
+    from traccuracy.matchers import CTCMatcher
+    from traccuracy.metrics import CTCMetrics
+
+    data = Sequence.named("HeLa-01", given.data, given.ctc)
+    with tempfile.TemporaryDirectory() as folder:
+        ontogeny.write_tracks(ontogeny.track_cells(data.movie), Path(folder) / "ctc")
+        ours = load_ctc_data(f"{folder}/ctc")
+    true = load_ctc_data(str(data.folder / "TRA"))
+    matched = {node for _, node in CTCMatcher().compute_mapping(true, ours).mapping}
+    far_corner = np.subtract(data.movie.shape[1:], data.border)
+
+    def is_inside(node):
+        place = np.array([ours.nodes[node][axis] for axis in "yx"])
+        return (place >= data.border).all() and (place <= far_corner).all()
+
+    counted = [node for node in ours.nodes if node in matched or is_inside(node)]
+    ours = type(ours)(
+        ours.graph.subgraph(counted).copy(), ours.segmentation, location_keys=("y", "x")
+    )
+    line("TRA", CTCMetrics().compute(CTCMatcher().compute_mapping(true, ours)).results["TRA"])
 
 
 def teaching(given):
@@ -203,6 +231,7 @@ NEEDS = {
     linking: "data",
     outlines: "data",
     pixels: "ctc",
+    challenge_score: "ctc",
     teaching: "ctc",
     review: "ctc",
 }

@@ -64,7 +64,7 @@ class Drawn(NamedTuple):
     tails: np.ndarray  # thin processes that are no part of an outline
 
 
-def _outline(rng, wobble):
+def random_outline(rng, wobble):
     strength = (2 / HARMONICS) ** rng.uniform(0.5, 1.5) * rng.normal(size=(2, len(HARMONICS)))
     return np.exp(WAVES @ strength.ravel() * (0.7 * wobble)).astype(np.float32)
 
@@ -118,7 +118,7 @@ def scatter(rng, form, diameter):
             length=size * ratio,
             width=size / ratio,
             bend=rng.normal(0, form.bend),
-            outline=_outline(rng, wobble / (2 if mitotic else 1)),
+            outline=random_outline(rng, wobble / (2 if mitotic else 1)),
             texture=complex(*rng.uniform(60, 450, 2)),
             level=rng.normal(),
             mitotic=mitotic,
@@ -169,7 +169,7 @@ def three_frames(rng, form, diameter):
             place=body.place + way * common + own * _jitter(rng) * (0.3 if form.straight else 0.7),
             angle=body.angle + rng.normal(0, 1.5 * own / diameter) * (0.2 if form.straight else 1),
             length=body.length * np.exp(rng.normal(0, 0.4 * speed / diameter)),
-            outline=body.outline * _outline(rng, 0.2 * speed / diameter),
+            outline=body.outline * random_outline(rng, 0.2 * speed / diameter),
             texture=body.texture + 0.3 * own * _jitter(rng),
             dying=body.dying and float(np.clip(body.dying + way * rng.uniform(0.1, 0.5), 0, 1)),
         )
@@ -187,25 +187,26 @@ def three_frames(rng, form, diameter):
     return before, now[:MOST_CELLS], after
 
 
-def draw(frames, form, tail_length=0.0):
+def draw(frames, form, tail_length=0.0, side=SIDE):
     """`tail_length` is in cell lengths."""
-    maps = [_draw_frame(bodies, form, tail_length) for bodies in frames]
+    maps = [_draw_frame(bodies, form, tail_length, side) for bodies in frames]
     return Drawn(*(np.stack(planes, axis=-1) for planes in zip(*maps)))
 
 
-def _draw_frame(bodies, form, tail_length):
-    nearest = np.full((SIDE, SIDE), 9, np.float32)
+def _draw_frame(bodies, form, tail_length, side):
+    rows, columns = np.indices((side, side), np.float32)
+    nearest = np.full((side, side), 9, np.float32)
     second = nearest.copy()
-    owner = np.zeros((SIDE, SIDE), np.int32)
-    along, across, layers, tails = np.zeros((4, SIDE, SIDE), np.float32)
+    owner = np.zeros((side, side), np.int32)
+    along, across, layers, tails = np.zeros((4, side, side), np.float32)
     for number, body in enumerate(bodies, 1):
         reach = body.length * max(1.6, 1 + tail_length) + 3
         box = tuple(
             slice(max(0, int(at - reach)), max(0, int(at + reach) + 1))
             for at in (body.place.imag, body.place.real)
         )
-        x = X[box] - np.float32(body.place.real)
-        y = Y[box] - np.float32(body.place.imag)
+        x = columns[box] - np.float32(body.place.real)
+        y = rows[box] - np.float32(body.place.imag)
         cos, sin = np.float32([np.cos(body.angle), np.sin(body.angle)])
         length, width = np.float32([body.length, body.width])
         u = x * cos + y * sin

@@ -193,6 +193,49 @@ def rings(rng, cells, size):
     return image * _fragments(cells, size) * rng.choice([-1, 1])
 
 
+def in_a_well(rng, cells, size):
+    """A few round cells in brightfield, beside a wall as dark as their rims, and dark dirt."""
+    centre = bump(cells.radius, rng.uniform(0.35, 0.7))
+    rim = bump(cells.radius - rng.uniform(0.78, 0.95), rng.uniform(0.2, 0.36))
+    image = rng.uniform(0.5, 1.3) * centre - rim * (1 + rng.uniform(0, 0.6) * bump(cells.seam, 1.5))
+    image *= np.exp(rng.uniform(0, 0.2) * cells.level) * (cells.radius < 1.8)
+    radius = size * rng.uniform(2.5, 7)
+    middle = complex(*rng.uniform(0, len(image), 2))
+    wall = bump(_distance(image, middle) - radius, size * rng.uniform(0.12, 0.35))
+    dirt = wall * rng.uniform(0.6, 1.5)
+    for _ in range(rng.integers(4)):
+        place = middle + (radius + size * rng.uniform(0.3, 1.5)) * np.exp(1j * rng.uniform(0, 7))
+        dirt += rng.uniform(0.5, 1.4) * bump(_distance(image, place), size * rng.uniform(0.2, 0.42))
+    return image - dirt * (1 - 0.9 * blur(cells.cover, 1))
+
+
+def fans(rng, cells, size):
+    """Crawling cells in phase contrast: a clear fan with a dark edge, and a halo at the back."""
+    side = np.sign(np.sin(31 * cells.level))
+    backward = side * (cells.across + rng.uniform(0, 0.6) * cells.along) / (size / 2)
+    backward += 0.2 * texture(cells, size / 5)
+    body = step(backward + rng.uniform(-0.3, 0.5), 0.25) * cells.cover
+    edge = bump(cells.depth - 0.3, size * rng.uniform(0.03, 0.07)) * (1 - 0.8 * body)
+    edge *= step(texture(cells, size / 8) + rng.uniform(0.3, 1.5), 0.5)
+    core = body * step(texture(cells, size / 7) - rng.uniform(0, 1), 0.4) * step(cells.depth - 1, 1)
+    halo = blur(body - core, size / 14) * _brightness(rng, cells, 0.4)
+    image = rng.uniform(0.6, 1.8) * halo - rng.uniform(0.3, 1.2) * core
+    image += rng.uniform(0.6, 1.6) * (blur(edge, size / 8) - edge)
+    image += rng.uniform(0.02, 0.12) * texture(cells, size / 16) * cells.cover
+    for _ in range(rng.integers(7)):  # dirt that is out of focus
+        distance = _distance(image, complex(*rng.uniform(0, len(image), 2)))
+        distance /= size * rng.uniform(0.12, 0.35)
+        blot = bump(distance - 1, 0.45) - rng.uniform(0, 2) * bump(distance, 0.55)
+        image += rng.uniform(0.1, 0.6) * blot * (1 - cells.cover)
+    return np.minimum(image, rng.uniform(0.8, 1.6))  # the camera saturates
+
+
+def _distance(image, place):
+    """(Y, X, 1), from a place x + iy."""
+    rows, columns = np.indices(image.shape[:2], np.float32)
+    return np.hypot(columns - place.real, rows - place.imag)[..., None]
+
+
 def rods(rng, cells, size):
     """Bacteria: fluorescent, or in phase contrast and then inverted or not."""
     body = (1 - bump(cells.depth.clip(0) + 0.35, size * rng.uniform(0.08, 0.2))) * cells.cover
@@ -231,4 +274,10 @@ KINDS = [
     Kind(0.025, rings, _ROUND._replace(stretch=(1.5, 3), wobble=(0.04, 0.13), bend=0.15), False),
     Kind(0.03, rings, _ROUND._replace(buds=0.25, confluent=0.3), False),  # yeast
     Kind(0.045, rods, _ROD, False),
+]
+# What the network is still unsure of after its first run. Its second adds these.
+HARD_KINDS = [
+    Kind(0.45, in_a_well, _ROUND._replace(confluent=0, variety=0.12), False),
+    Kind(0.35, fans, _SPREAD._replace(stretch=(1.2, 2), overlap=(0, 0.15), confluent=0), False),
+    Kind(0.2, nuclei, _NUCLEUS._replace(mitotic_size=0.45, confluent=0), True),
 ]

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pandas as pd
 from bodies import SIDE, X, Y, draw, three_frames
-from looks import KINDS, blur, bump, sometimes, step
+from looks import blur, bump, sometimes, step
 
 from ontogeny.tracking.network.contrast import compressed, in_units
 from ontogeny.tracking.network.loss import example_of
@@ -24,8 +24,8 @@ class Tile(NamedTuple):
     fluorescent: bool
 
 
-def simulated_tile(rng):
-    kind = KINDS[rng.choice(len(KINDS), p=[kind.share for kind in KINDS])]
+def simulated_tile(rng, kinds):
+    kind = kinds[rng.choice(len(kinds), p=[kind.share for kind in kinds])]
     size = CELL * np.exp(rng.uniform(-0.33, 0.3))
     is_wrong = rng.random() < WRONG_SCALE
     if is_wrong:

@@ -3,12 +3,14 @@ import pandas as pd
 import pytest
 import tifffile
 from named import nuclei, walkers
+from numpy.lib.stride_tricks import sliding_window_view
 
 import ontogeny
 from ontogeny import InputError, Project, judge_lineage, track_cells
 from ontogeny.cli.main import main
 from ontogeny.simulate import colony
 from ontogeny.tracking.network import model as network
+from ontogeny.tracking.network import winograd
 from ontogeny.tracking.network.layers import Layers
 from ontogeny.tracking.network.shipped import shipped_model, weights_of
 
@@ -27,6 +29,16 @@ def test_the_gradients_are_those_of_the_network():
             for moved in (weights[name] + step, weights[name] - step)
         )
         assert (up - down) / 2 == pytest.approx(np.vdot(gradients[name], step), rel=0.03)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (6, 5), (7, 40), (200, 90)])
+def test_the_fast_convolution_is_the_plain_one(shape):
+    rng = np.random.default_rng(0)
+    image = rng.normal(size=(*shape, 5)).astype("f4")
+    kernel = rng.normal(size=(3, 3, 5, 4)).astype("f4")
+    patches = sliding_window_view(np.pad(image, [(1, 1), (1, 1), (0, 0)]), (3, 3), (0, 1))
+    plain = np.einsum("yxcij,ijco->yxo", patches, kernel)
+    np.testing.assert_allclose(winograd.convolve(image, kernel), plain, atol=1e-3)
 
 
 def test_tiles_leave_no_seams(monkeypatch):

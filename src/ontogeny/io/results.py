@@ -137,7 +137,7 @@ def _write_lineage(
         write_table(table, folder / f"{name}.csv")
     if labels is not None:
         write_stack(labels, folder / "tracked_masks.ome.tif", progress=progress)
-    verdict = judge_lineage(lineage, queue)
+    verdict = judge_lineage(lineage)
     summary = {
         "verdict": verdict.label,
         "reason": verdict.reason,

@@ -14,11 +14,15 @@ REACH = 2.5  # diameters
 LONGEST_GAP = 25  # frames
 FRAME_COST = 0.05  # a frame further away counts as this many diameters
 TRAIL_STEP = 0.8  # diameters between the faint detections of one cell
+TOUCHING = 1.2  # diameters
 TRAIL_GAP = 4  # frames
 # An answer of one kind always has the same key. Links and daughters take those before `FAINT`.
 KEYS = range(1, 10)
 FAINT = 5
 FIRST_FATE = 6
+FALSE_BEFORE = 6
+FALSE_AFTER = 7
+ONE_CELL = 8
 NO_PAST = 8
 NO_CELL = 9
 FATE_TEXTS = {"died": "It died", "left": "It left the field", "lost": "It cannot be followed"}
@@ -68,7 +72,8 @@ def _answer(choice: Choice, row: int, edits: Edits) -> None:
 
 def _about_a_division(lineage: Lineage, mother: int) -> list[Choice]:
     choices = []
-    for daughter in lineage.children(mother).tolist()[:2]:
+    daughters = lineage.children(mother).tolist()[:2]
+    for daughter in daughters:
         name = f"Track {lineage.cells['track_id'][daughter]}"
         choices += [
             Choice(f"{name} is not her daughter", daughter, partial(Edits.unlink, row=daughter)),
@@ -77,7 +82,8 @@ def _about_a_division(lineage: Lineage, mother: int) -> list[Choice]:
     for frames, word, key in ((1, "later", FAINT), (-1, "earlier", FAINT + 1)):
         move = partial(Edits.move_division, mother=mother, frames=frames)
         choices.append(Choice(f"She divides a frame {word}", mother, move, key))
-    return choices
+    merge = partial(Edits.merge_tracks, row=daughters[0], other=daughters[-1])
+    return [*choices, Choice("Her daughters are one cell", daughters[-1], merge, ONE_CELL)]
 
 
 def _about_an_end(lineage: Lineage, row: int) -> list[Choice]:
@@ -95,11 +101,36 @@ def _about_a_past(lineage: Lineage, row: int) -> list[Choice]:
     others = [other for other in dict.fromkeys(others) if other != parent][:4]
     links = [_link(lineage, other, row, other) for other in others]
     if parent < 0:
-        return links + _faint_trail(lineage, row, -1)
+        return links + _faint_trail(lineage, row, -1) + _part_of_another(lineage, row)
     return [
         *links,
+        *_false_stretches(lineage, parent, row),
         Choice("It comes from no earlier cell", row, partial(Edits.start_here, row=row), NO_PAST),
     ]
+
+
+def _false_stretches(lineage: Lineage, earlier: int, later: int) -> list[Choice]:
+    """A track may run from a cell on to something that is none, or the other way."""
+    if lineage.cells["track_id"][earlier] != lineage.cells["track_id"][later]:
+        return []
+    before = partial(Edits.trim_track, row=later, direction=-1)
+    after = partial(Edits.trim_track, row=earlier, direction=1)
+    return [
+        Choice("Before this frame it is not a cell", earlier, before, FALSE_BEFORE),
+        Choice("From this frame on it is not a cell", later, after, FALSE_AFTER),
+    ]
+
+
+def _part_of_another(lineage: Lineage, row: int) -> list[Choice]:
+    cells = lineage.cells
+    others = np.flatnonzero((cells["t"] == cells["t"][row]) & lineage.present)
+    others = others[others != row]
+    distance = lineage.distance(others, cells["position"][row]) / lineage.diameter
+    if distance.min(initial=np.inf) > TOUCHING:
+        return []
+    other = int(others[distance.argmin()])
+    merge = partial(Edits.merge_tracks, row=other, other=row)
+    return [Choice(f"It is a part of track {cells['track_id'][other]}", other, merge, ONE_CELL)]
 
 
 def _near(lineage: Lineage, row: int, direction: int, *, loose: bool) -> list[int]:

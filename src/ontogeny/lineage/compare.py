@@ -109,12 +109,12 @@ def pair_cells(ours: np.ndarray, true: np.ndarray, radius: float) -> tuple[np.nd
 def right_links(ours: np.ndarray, true: np.ndarray, partner: np.ndarray) -> np.ndarray:
     """Which of our cells come from the same paired cell as their partners do."""
     is_found = np.isin(np.arange(len(true)), partner)
-    ancestor = _nearest_kept(ours["parent"], partner >= 0)
-    true_ancestor = np.r_[_nearest_kept(true["parent"], is_found), -1][partner]
+    ancestor = nearest_kept(ours["parent"], partner >= 0)
+    true_ancestor = np.r_[nearest_kept(true["parent"], is_found), -1][partner]
     return (partner >= 0) & (ancestor >= 0) & (partner[ancestor] == true_ancestor)
 
 
-def _nearest_kept(parent: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def nearest_kept(parent: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """Each row's nearest ancestor among `kept`, so that a missed cell costs one link, not three."""
     landing = follow(np.where(kept, -1, parent))[parent]
     return np.where((parent >= 0) & kept[landing], landing, -1)

@@ -10,12 +10,12 @@ from scipy.special import expit
 
 from ontogeny.lineage.cells import child_counts, follow, predecessors, successors
 from ontogeny.lineage.deaths import seem_to_die
+from ontogeny.lineage.doubt import inland
 from ontogeny.lineage.model import Lineage
 
-LEAST_DOUBT = 0.05
+LEAST_DOUBT = 0.015
 SAME_EVENT = 1.2  # diameters, and frames
-EDGE = 1.2  # diameters from the edge of the field within which cells come and go, half in view
-EDGE_STAKE = 0.2  # how much a mistake there matters, against one further in
+EDGE_STAKE = 0.2  # how much a mistake at the edge of the field matters, against one further in
 HASTY = 0.4  # of the usual cycle
 FAINT = 1.5  # a track's mean score
 SUREST_SCORE = 4
@@ -25,8 +25,6 @@ UNEXPLAINED_DOUBT = 0.7
 HASTY_DOUBT = 0.6
 DOUBT_PER_MISSED_FRAME = 0.05
 DEATH_DOUBT = 0.3
-LINKS_PER_EVENT = 1.7
-LINKS_PER_GAP = 2.0
 REASONS = {
     "rival": "Another link fits nearly as well.",
     "division": "This division is unusual.",
@@ -35,7 +33,7 @@ REASONS = {
     "end": "This track ends for no known reason, away from the edge.",
     "death": "This cell shrinks or fades, and is then gone. It is taken to have died.",
     "gap": "This cell was not found for a while before this frame.",
-    "faint": "This whole track is faint, and may not be a cell.",
+    "faint": "The network is unsure of this whole track. It may not be a cell.",
 }
 
 
@@ -59,31 +57,16 @@ def review_queue(lineage: Lineage) -> pd.DataFrame:
     -------
     DataFrame
         With `cell_id`, `t`, `kind`, `reason`, `doubt` (the chance of an error) and `stake` (the
-        rows that it would affect). The sum of `doubt` estimates the wrong events that remain.
+        rows that it would affect).
     """
     queue = pd.concat(pd.DataFrame(places._asdict()) for places in _doubtful_places(lineage))
     queue = queue[queue["doubt"] > LEAST_DOUBT]
     rows = queue["cell_id"].to_numpy(int)
     queue = queue.assign(t=lineage.cells["t"][rows], reason=queue["kind"].map(REASONS))
-    worth = queue["doubt"] * queue["stake"] * np.maximum(_inland(lineage, rows), EDGE_STAKE)
+    worth = queue["doubt"] * queue["stake"] * np.maximum(inland(lineage, rows), EDGE_STAKE)
     order = np.argsort(-worth.to_numpy(), kind="stable")
     queue = queue.iloc[order[_first_of_event(lineage, rows[order])]]
     return queue[["cell_id", "t", "kind", "reason", "doubt", "stake"]].reset_index(drop=True)
-
-
-def estimated_errors(lineage: Lineage, queue: pd.DataFrame) -> int:
-    """Of links. A wrong event usually makes one false link, and leaves out one true one.
-
-    Where cells are doubtful or go missing, others are false or were never found, unseen.
-    """
-    cells = lineage.cells
-    rows = np.flatnonzero(lineage.present & ~(cells["pinned"] | cells["checked"]))
-    inland = _inland(lineage, rows)
-    parent = cells["parent"][rows]
-    ends_a_gap = (parent >= 0) & (cells["t"][rows] - cells["t"][parent] > lineage.stride)
-    unseen = np.square(expit(-cells["score"][rows]))
-    unseen += LINKS_PER_GAP * (ends_a_gap & (cells["outline"][rows] > 0))
-    return round(LINKS_PER_EVENT * float(queue["doubt"].sum()) + float(inland @ unseen))
 
 
 def _doubtful_places(lineage: Lineage) -> Iterator[Places]:
@@ -130,12 +113,7 @@ def _doubtful_places(lineage: Lineage) -> Iterator[Places]:
 
 def _unexplained(lineage: Lineage, rows: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     """Cells come and go at the edge. Elsewhere they seldom do, however sure the solver is."""
-    return np.maximum(0.5 * doubt[rows], UNEXPLAINED_DOUBT * _inland(lineage, rows))
-
-
-def _inland(lineage: Lineage, rows: np.ndarray) -> np.ndarray:
-    """0 at the edge of the field, rising to 1."""
-    return 1 - np.exp(-np.square(lineage.margin(rows).clip(0) / EDGE))
+    return np.maximum(0.5 * doubt[rows], UNEXPLAINED_DOUBT * inland(lineage, rows))
 
 
 def _first_of_event(lineage: Lineage, rows: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from ontogeny.errors import InputError
 from ontogeny.lineage.cells import FATES, child_counts
 from ontogeny.lineage.columns import apart_from
 from ontogeny.lineage.deaths import seem_to_die
+from ontogeny.lineage.doubt import link_confidence
 from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.outlines import SHAPE_MEASURES
 from ontogeny.lineage.tags import tags_of_tracks
@@ -84,7 +85,7 @@ def tracks_table(lineage: Lineage) -> pd.DataFrame:
     table["parent_track_id"] = mothers.reindex(table["track_id"]).to_numpy()
     table["lineage_id"] = cells["lineage_id"][owner]
     table["interpolated"] = filled
-    table["confidence"] = cells["confidence"][owner]
+    table["confidence"] = link_confidence(cells)[owner]
     table["cell_id"] = np.where(filled, -1, owner)
     table["edited"] = (cells["pinned"] | cells["link_fixed"])[owner]
     if lineage.wells:

@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
+from ontogeny.lineage.doubt import estimated_errors
 from ontogeny.lineage.model import Lineage
-from ontogeny.lineage.review import estimated_errors, review_queue
 from ontogeny.lineage.run import Kind
 
 LEAST_RECOGNITION = 0.75  # the network's mean probability of the cells that were kept
@@ -32,14 +31,12 @@ class TrackVerdict(NamedTuple):
     estimated_errors: int
 
 
-def judge_lineage(lineage: Lineage, queue: pd.DataFrame | None = None) -> TrackVerdict:
+def judge_lineage(lineage: Lineage) -> TrackVerdict:
     """Say whether a lineage can be trusted.
 
     Parameters
     ----------
     lineage : Lineage
-    queue : DataFrame, optional
-        Its `review_queue`, if that is at hand.
 
     Returns
     -------
@@ -48,8 +45,7 @@ def judge_lineage(lineage: Lineage, queue: pd.DataFrame | None = None) -> TrackV
     if not len(lineage):
         advice = "Check the channel and the diameter, or click some examples."
         return TrackVerdict("no-cells", f"No cells were found. {advice}", 0)
-    queue = review_queue(lineage) if queue is None else queue
-    errors = estimated_errors(lineage, queue)
+    errors = estimated_errors(lineage)
     cells = lineage.cells[lineage.present]
     sureness = np.where(cells["pinned"] | cells["checked"], 1, expit(cells["score"])).mean()
     from_pixels = lineage.run.kind == Kind.PIXELS

@@ -17,9 +17,9 @@ from ontogeny.gui.pictures import Picture, PictureStore
 from ontogeny.gui.tracking.session import TrackSession
 from ontogeny.gui.widgets import column, grid, note, row
 from ontogeny.lineage.choices import KEYS, Choice, choices_for
+from ontogeny.lineage.doubt import estimated_errors
 from ontogeny.lineage.edits import Edits
 from ontogeny.lineage.model import Change, Lineage
-from ontogeny.lineage.review import estimated_errors
 from ontogeny.stack import Stack
 
 COLUMNS = 3
@@ -105,7 +105,7 @@ class ReviewPage(QWidget):
 
     def _queue(self) -> Any:
         queue = ontogeny.review_queue(self.session.lineage)
-        errors = estimated_errors(self.session.lineage, queue)
+        errors = estimated_errors(self.session.lineage)
         queue = queue[self.session.shown()[queue["cell_id"].to_numpy(int)]]
         if kinds := KINDS[self.kind.currentText()]:
             queue = queue[queue["kind"].isin(kinds)]

@@ -126,12 +126,31 @@ class DetectionEdits(Gestures):
             Any of its detections.
         """
         with self.gesture("Delete a track", row):
+            self._cut_out(self._track_of(row))
+
+    def trim_track(self, row: int, direction: int) -> None:
+        """Remove the part of a track that lies to one side of a cell. Any daughters stay.
+
+        Parameters
+        ----------
+        row : int
+            It stays, as the track's first or last detection.
+        direction : {-1, 1}
+            The frames before it go, or those after it.
+        """
+        with self.gesture("Trim a track", row):
             rows = self._track_of(row)
-            orphans = np.isin(self._cells["parent"], rows)
-            self._cells["parent"][orphans] = -1
-            self._cells["link_fixed"][orphans] = False
-            self._touch(*rows[[0, -1]])
-            self._remove(rows)
+            beyond = rows[(self._cells["t"][rows] - self._cells["t"][row]) * direction > 0]
+            if not len(beyond):
+                raise EditError(f"Nothing lies beyond {self.lineage.describe(row)}.")
+            self._cut_out(beyond)
+
+    def _cut_out(self, rows: np.ndarray) -> None:
+        orphans = np.isin(self._cells["parent"], rows)
+        self._cells["parent"][orphans] = -1
+        self._cells["link_fixed"][orphans] = False
+        self._touch(*rows[[0, -1]])
+        self._remove(rows)
 
     def split(self, row: int, first: Position | None = None, second: Position | None = None) -> int:
         """Say that one detection is two cells.

@@ -97,7 +97,7 @@ def fit_division(scene: Scene, motion: Motion, context: Context, start: Division
     found = divisions_in(context)
     together = scene.t[found.first] == scene.t[found.second]
     found = Triples(*(rows[together] for rows in found))
-    geometry = _geometry(scene, motion, context, found)
+    geometry = geometry_of(scene, motion, context, found)
     spacing = _log_spacing(scene, found.mother)
     apart = np.log(geometry.separation)
     deviation = spacing - spacing.mean() if len(spacing) else spacing
@@ -131,7 +131,7 @@ def _fit_signs(
     return no_signs.refit(_signs(scene, context, found), prior=10), no_signs
 
 
-def _geometry(scene: Scene, motion: Motion, context: Context, triples: Triples) -> Geometry:
+def geometry_of(scene: Scene, motion: Motion, context: Context, triples: Triples) -> Geometry:
     mother, first, second = (scene.position.take(rows, 0) for rows in triples)
     midpoint = (first + second) / 2 - mother - expected_step(motion, context, triples.mother)
     separation = norms(first - second) + LEAST_SEPARATION
@@ -191,7 +191,7 @@ def log_divide(
     scene: Scene, motion: Motion, division: Division, context: Context, triples: Triples
 ) -> np.ndarray:
     """``log p(midpoint) + log p(separation)``, plus the evidence of looks and of signs."""
-    midpoint, scatter, separation = _geometry(scene, motion, context, triples)
+    midpoint, scatter, separation = geometry_of(scene, motion, context, triples)
     # In a one-sided division a daughter stays where the mother was, held by a wall or neighbours.
     half = (scene.position.take(triples.first, 0) - scene.position.take(triples.second, 0)) / 2
     even, first_stays, second_stays = (
@@ -209,15 +209,25 @@ def log_divide(
     weight += division.separation.log_density(apart[:, None]) - np.log(shell)
 
     if scene.has_looks:
-        inherited, difference = _looks(scene, triples)
-        any_cell = motion.looks.marginal(SHAPE)
-        ratio = division.inherited.log_density(inherited)
-        ratio += division.difference.log_density(difference)
-        for daughter in (triples.first, triples.second):
-            ratio -= any_cell.log_density(scene.appearance[daughter, SHAPE])
-        weight += looks_evidence(scene, ratio)
-    if division.signs is not None and division.no_signs is not None:
-        signs = _signs(scene, context, triples)
-        ratio = division.signs.log_density(signs) - division.no_signs.log_density(signs)
-        weight += SIGNS_WEIGHT * ratio.clip(*SIGN_LIMITS)
-    return weight
+        weight += looks_evidence(scene, log_kinship(scene, motion, division, triples))
+    return weight + SIGNS_WEIGHT * log_signs(scene, division, context, triples)
+
+
+def log_kinship(scene: Scene, motion: Motion, division: Division, triples: Triples) -> np.ndarray:
+    """How much likelier the daughters' looks are as hers, than as any two cells'."""
+    inherited, difference = _looks(scene, triples)
+    any_cell = motion.looks.marginal(SHAPE)
+    ratio = division.inherited.log_density(inherited)
+    ratio += division.difference.log_density(difference)
+    for daughter in (triples.first, triples.second):
+        ratio -= any_cell.log_density(scene.appearance[daughter, SHAPE])
+    return ratio
+
+
+def log_signs(scene: Scene, division: Division, context: Context, triples: Triples) -> np.ndarray:
+    """How much likelier the `_signs` are of a division, than of a move beside another cell."""
+    if division.signs is None or division.no_signs is None:
+        return np.zeros(len(triples.mother))
+    signs = _signs(scene, context, triples)
+    ratio = division.signs.log_density(signs) - division.no_signs.log_density(signs)
+    return ratio.clip(*SIGN_LIMITS)

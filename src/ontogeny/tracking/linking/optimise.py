@@ -8,17 +8,17 @@ import numpy as np
 from ontogeny.lineage.cells import child_counts
 from ontogeny.progress import Progress, silent
 from ontogeny.tracking.linking.beliefs import Beliefs, propagate
-from ontogeny.tracking.linking.context import read_context
-from ontogeny.tracking.linking.events import NEVER, Constraints, Events
+from ontogeny.tracking.linking.context import Context, read_context
+from ontogeny.tracking.linking.events import Constraints, Events
+from ontogeny.tracking.linking.learned import LearnedScorer
 from ontogeny.tracking.linking.protocol import Scorer
 from ontogeny.tracking.linking.scene import Scene
 from ontogeny.tracking.linking.solver import Limit, solve
-from ontogeny.tracking.linking.weights import FittedScorer
 
-ROUNDS = 6
+MOST_ROUNDS = 5
+FEWEST_ROUNDS = 3
+STEADY = 0.001  # of the cells: a round that gives so few another parent is the last
 LEAST_FAVOURITE = 0.05  # the probability below which an event is in no provisional solution
-DIVISION_DOUBT = 0.5  # the power of a daughter's doubt: divisions are wrong more than weights say
-TEMPER = 0.4  # scales all log weights for the confidences
 
 
 class Solution(NamedTuple):
@@ -33,24 +33,33 @@ class Solution(NamedTuple):
 
 def new_scorer(scene: Scene) -> Scorer:
     """The scorer that every link is weighed by."""
-    return FittedScorer(scene)
+    return LearnedScorer(scene)
 
 
 def link_scene(
     scene: Scene, constraints: Constraints, seconds: float, progress: Progress
 ) -> Solution:
-    """Weigh the events and refit the scorer in turn, starting from no links at all."""
     scorer = new_scorer(scene)
+    context = fit_in_rounds(scorer, scene, constraints, progress)
+    return _solved(scorer.conclude(scene, context, constraints), constraints, seconds, progress)
+
+
+def fit_in_rounds(
+    scorer: Scorer, scene: Scene, constraints: Constraints, progress: Progress
+) -> Context:
+    """Weigh the events and refit the scorer in turn, starting from no links at all."""
     context = read_context(scene, np.full(len(scene), -1))
-    events = scorer.weigh(scene, context, constraints)
-    beliefs = propagate(events)
-    for done in range(1, ROUNDS):
-        progress("Linking", done, ROUNDS)
-        context = read_context(scene, _provisional(events, beliefs, constraints))
-        scorer.fit(scene, context, beliefs.drop < 0.5)
+    for done in range(1, MOST_ROUNDS + 1):
+        progress("Linking", done, MOST_ROUNDS + 1)
         events = scorer.weigh(scene, context, constraints)
         beliefs = propagate(events)
-    return _solved(events, beliefs, constraints, seconds, progress)
+        parent = _provisional(events, beliefs, constraints)
+        is_steady = np.mean(parent != context.parent) < STEADY
+        context = read_context(scene, parent)
+        scorer.fit(scene, context, beliefs.drop < 0.5)
+        if is_steady and done >= FEWEST_ROUNDS:
+            break
+    return context
 
 
 def link_locally(
@@ -60,8 +69,7 @@ def link_locally(
     scorer = copy(fitted)
     events = scorer.weigh(scene, read_context(scene, constraints.parent), constraints)
     context = read_context(scene, _provisional(events, propagate(events), constraints))
-    events = scorer.weigh(scene, context, constraints)
-    return _solved(events, propagate(events), constraints, seconds, silent)
+    return _solved(scorer.conclude(scene, context, constraints), constraints, seconds, silent)
 
 
 def assess(scene: Scene, parent: np.ndarray, present: np.ndarray) -> Solution:
@@ -69,18 +77,19 @@ def assess(scene: Scene, parent: np.ndarray, present: np.ndarray) -> Solution:
     context = read_context(scene, parent)
     scorer = new_scorer(scene)
     scorer.fit(scene, context, present)
-    events = scorer.weigh(scene, context, None)
-    return Solution(parent, present, *_confidences(events, parent))
+    events = scorer.conclude(scene, context, None)
+    return Solution(parent, present, *_confidences(events, propagate(events), parent))
 
 
 def _solved(
-    events: Events, beliefs: Beliefs, constraints: Constraints, seconds: float, progress: Progress
+    events: Events, constraints: Constraints, seconds: float, progress: Progress
 ) -> Solution:
+    beliefs = propagate(events)
     chosen, dropped, limits = solve(events, beliefs, seconds, progress)
     parent = np.where(constraints.fixed, constraints.parent, events.parents(chosen))
     present = np.ones(len(parent), bool)
     present[dropped] = False
-    return Solution(parent, present, *_confidences(events, parent), limits)
+    return Solution(parent, present, *_confidences(events, beliefs, parent), limits)
 
 
 def _provisional(events: Events, beliefs: Beliefs, constraints: Constraints) -> np.ndarray:
@@ -100,9 +109,10 @@ def _provisional(events: Events, beliefs: Beliefs, constraints: Constraints) -> 
     return np.where(constraints.fixed, constraints.parent, events.parents(likely[is_favourite]))
 
 
-def _confidences(events: Events, parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _confidences(
+    events: Events, beliefs: Beliefs, parent: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The probability that each cell's way in, and its way out, are as `parent` has them."""
-    beliefs = propagate(_tempered(events))
     count = len(parent)
     children = child_counts(parent)
     incoming = np.where(parent < 0, beliefs.enter, 0.0)
@@ -113,18 +123,4 @@ def _confidences(events: Events, parent: np.ndarray) -> tuple[np.ndarray, np.nda
         taken &= agrees | (target < 0)
     outgoing = np.where(children == 0, beliefs.leave, 0.0)
     outgoing += np.bincount(events.source[taken], beliefs.event[taken], count)
-
-    def lowered(confidence: np.ndarray, is_division: np.ndarray) -> np.ndarray:
-        confidence = confidence.clip(0, 1)
-        return np.where(is_division, 1 - (1 - confidence) ** DIVISION_DOUBT, confidence)
-
-    is_daughter = (parent >= 0) & (children[parent] > 1)
-    return lowered(incoming, is_daughter), lowered(outgoing, children > 1)
-
-
-def _tempered(events: Events) -> Events:
-    """The weights were fitted to the solution itself, and so are too sure of it."""
-    logs = {name: getattr(events, name) for name in ("weight", "enter", "leave", "drop")}
-    return events._replace(
-        **{name: np.where(log > NEVER, TEMPER * log, log) for name, log in logs.items()}
-    )
+    return incoming.clip(0, 1), outgoing.clip(0, 1)

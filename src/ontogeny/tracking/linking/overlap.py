@@ -29,20 +29,20 @@ class Overlaps:
             self._shared = scene.bodies.shared(steps)
         linked = np.flatnonzero(context.before >= 0)
         linked = linked[:: len(linked) // MAX_SAMPLES + 1]
-        self._of_steps = self._usual(context.before[linked], linked, np.full(len(linked), -1))
+        self.of_steps = self._usual(context.before[linked], linked, np.full(len(linked), -1))
         self._of_divisions = self._usual(*divisions_in(context))
 
     def evidence(self, source: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """A log weight for each event. `second` is -1 for a step."""
-        usual = np.where(second < 0, self._of_steps, self._of_divisions)
-        weight = WEIGHT * usual * np.interp(self._of_steps, TELLING, (0, 1))
-        return weight * np.nan_to_num(self._of(source, first, second) - POOR * usual)
+        usual = np.where(second < 0, self.of_steps, self._of_divisions)
+        weight = WEIGHT * usual * np.interp(self.of_steps, TELLING, (0, 1))
+        return weight * np.nan_to_num(self.of(source, first, second) - POOR * usual)
 
     def _usual(self, *events: np.ndarray) -> float:
-        overlap = self._of(*events)
+        overlap = self.of(*events)
         return float(np.nanmedian(overlap)) if np.isfinite(overlap).any() else 0.0
 
-    def _of(self, source: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    def of(self, source: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """NaN across a gap, and without outlines."""
         t = self._scene.t
         bodies = self._scene.bodies

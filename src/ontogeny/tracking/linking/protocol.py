@@ -13,6 +13,7 @@ class Scorer(Protocol):
     """Gives a log weight to each thing that a cell may do. `new_scorer` makes the one in use.
 
     The linker calls `weigh`, solves roughly, calls `fit` with that solution, and goes round again.
+    In the last round it calls `conclude`, and solves exactly.
     """
 
     def fit(self, scene: Scene, context: Context, present: np.ndarray) -> None:
@@ -21,4 +22,8 @@ class Scorer(Protocol):
 
     def weigh(self, scene: Scene, context: Context, constraints: Constraints | None) -> Events:
         """The candidate events with their weights, less those that `constrain` rules out."""
+        ...
+
+    def conclude(self, scene: Scene, context: Context, constraints: Constraints | None) -> Events:
+        """Like `weigh`, but it may take longer. The confidences follow from these weights."""
         ...

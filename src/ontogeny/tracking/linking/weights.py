@@ -69,7 +69,7 @@ class FittedScorer:
         self.rates = Rates(typical_move=-scene.ndim * np.log(reach) - 1)
         self.shortest_cycle = 0.0
         self._guess = (self.motion, self.division, self.rates)
-        self._is_splinter = np.zeros(1, bool)
+        self.is_splinter = np.zeros(1, bool)
         self._hopeful_steps: Links | None = None
         self._by_age: np.ndarray | None = None
 
@@ -87,17 +87,17 @@ class FittedScorer:
 
     def weigh(self, scene: Scene, context: Context, constraints: Constraints | None) -> Events:
         """Steps come first. Gaps and divisions are tried only where no step fits well."""
-        overlaps = Overlaps(scene, self.motion, context)
+        overlaps = self.overlaps = Overlaps(scene, self.motion, context)
         all_are_sure = np.isposinf(scene.score).all()
         has_links = (context.before >= 0).any()
         may_be_misdrawn = scene.bodies is not None and has_links and not all_are_sure
         # Once dropped, a splinter is no longer seen to be one; so it is remembered.
         latest = splinters(scene, context) if may_be_misdrawn else np.zeros(len(scene), bool)
-        self._is_splinter = self._is_splinter | latest
+        self.is_splinter = self.is_splinter | latest
         steps = self._moves(scene, context, self._hopeful_steps or scene.steps, 0.0)
         steps.weight[:] += overlaps.evidence(*steps[:3])
         enter, leave, drop = _unlinked_weights(scene, self.rates, steps)
-        drop += SPLINTER * self._is_splinter
+        drop += SPLINTER * self.is_splinter
 
         def gathered(*parts: Candidates) -> Events:
             source, first, second, weight = map(np.concatenate, zip(*parts))
@@ -143,7 +143,7 @@ class FittedScorer:
         weight = log_divide(scene, self.motion, self.division, context, triples)
         weight = weight + np.log(self.rates.divide) + frames_late * np.log(miss * LATE_DAUGHTER)
         weight += FRAGMENTS * _are_fragments(scene, context, mother, np.array([first, second]))
-        weight += SPLINTER_AS_DAUGHTER * self._is_splinter[[first, second]].any(axis=0)
+        weight += SPLINTER_AS_DAUGHTER * self.is_splinter[[first, second]].any(axis=0)
         if self.shortest_cycle:
             # Without a running mean, two divisions that rule each other out would both be dropped
             # in one round, and both be made in the next.

@@ -1,4 +1,4 @@
-"""Fit the network's weights to examples."""
+"""Fit a network's weights to examples."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -8,8 +8,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ontogeny.tracking.network.layers import Layers, Weights
-from ontogeny.tracking.network.loss import Example, loss_gradient
-from ontogeny.tracking.network.model import forward
 
 BATCH = 8
 MOMENTUM = 0.9
@@ -18,13 +16,14 @@ COOL_DOWN = 0.6  # of the steps, over which the rate falls to nothing
 DECAY = 0.02  # of each kernel, per unit of rate
 BIAS_RATE = 0.2  # of the kernels' rate
 
-Source = Callable[[np.random.Generator], Example]
+Trial = Callable[[Layers, np.random.Generator], float]
+"""Runs the layers on one random example, passes the loss's gradient back, and returns the error."""
 
 
 def fit(
-    weights: Weights, draw: Source, steps: int, rate: float, *, seed: int = 0, threads: int = 1
+    weights: Weights, trial: Trial, steps: int, rate: float, *, seed: int = 0, threads: int = 1
 ) -> Iterator[float]:
-    """Change `weights` in place, and yield each step's error. `draw` gives one random example.
+    """Change `weights` in place, and yield each step's error.
 
     The optimiser is Muon (Jordan et al. 2024): a kernel moves along its mean gradient with all
     singular values set to 1, which suits small networks far better than Adam does.
@@ -33,7 +32,7 @@ def fit(
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         for step in range(steps):
             seeds = [(seed, step, index) for index in range(BATCH)]
-            errors, gradients = zip(*pool.map(partial(_gradients, weights, draw), seeds))
+            errors, gradients = zip(*pool.map(partial(_gradients, weights, trial), seeds))
             done = (step + 1) / (steps + 1)
             now = np.float32(rate * min(done / WARM_UP, 1, (1 - done) / COOL_DOWN))
             for name, values in weights.items():
@@ -41,19 +40,16 @@ def fit(
                 momentum[name] = MOMENTUM * momentum[name] + gradient
                 direction = gradient + MOMENTUM * momentum[name]  # Nesterov's
                 if values.ndim == 1:
-                    values -= BIAS_RATE * now * direction / (direction.std() + 1e-12)
+                    size = direction.std() if len(values) > 1 else abs(direction[0])
+                    values -= BIAS_RATE * now * direction / (size + 1e-12)
                 else:
                     values -= now * (_orthogonal(direction) + DECAY * values)
             yield float(np.mean(errors))
 
 
-def _gradients(weights: Weights, draw: Source, seed: tuple[int, ...]) -> tuple[float, Weights]:
-    batch = Example(*(part[None] for part in draw(np.random.default_rng(seed))))
+def _gradients(weights: Weights, trial: Trial, seed: tuple[int, ...]) -> tuple[float, Weights]:
     gradients: Weights = {}
-    outputs = forward(Layers(weights, gradients), batch.image)
-    error, gradient = loss_gradient(outputs.values, batch)
-    assert outputs.back is not None
-    outputs.back(gradient)
+    error = trial(Layers(weights, gradients), np.random.default_rng(seed))
     return error, gradients
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-BLOCK = 250_000  # numbers in one block of patches, which then stays in the processor's cache
+from ontogeny.tracking.network import winograd
 
 Weights = dict[str, np.ndarray]
 
@@ -33,13 +33,16 @@ class Layers:
         kernel = self.weights[name]  # (size, size, channels in, channels out)
         size, _, channels_in, channels_out = kernel.shape
         inputs = signal.values
-        outputs = np.empty((*inputs.shape[:3], channels_out), np.float32)
-        for where, patches in _patches(inputs, size):
-            block = outputs[where].reshape(-1, channels_out)
-            np.matmul(patches, kernel.reshape(-1, channels_out), out=block)
-            block += self.weights[name + "_bias"]
-            if rectify:
-                np.maximum(block, 0, out=block)
+        if size == 1:
+            flat = inputs.reshape(-1, channels_in) @ kernel[0, 0]
+            outputs = flat.reshape(*inputs.shape[:3], channels_out)
+        else:
+            outputs = _as_batch([winograd.convolve(image, kernel) for image in inputs])
+        # NumPy adds along long rows far faster than along a few channels.
+        rows = outputs.reshape(-1, outputs.shape[2] * channels_out)
+        rows += np.tile(self.weights[name + "_bias"], outputs.shape[2])
+        if rectify:
+            np.maximum(rows, 0, out=rows)
         gradients = self.gradients
         if gradients is None:
             return Signal(outputs)
@@ -63,6 +66,10 @@ class Layers:
         return Signal(outputs, back)
 
 
+def _as_batch(images: list[np.ndarray]) -> np.ndarray:
+    return images[0][None] if len(images) == 1 else np.array(images)
+
+
 def _patches(images: np.ndarray, size: int) -> Iterator[tuple[tuple[int, slice], np.ndarray]]:
     """Each pixel's neighbourhood as a row of a matrix, for a few rows of an image at a time."""
     count, height, width, channels = images.shape
@@ -73,7 +80,7 @@ def _patches(images: np.ndarray, size: int) -> Iterator[tuple[tuple[int, slice],
         shape = (count, height, width, size, size * channels)
         images = as_strided(padded, shape, (image, row, pixel, row, number), writeable=False)
     length = size * size * channels
-    step = max(1, BLOCK // (width * length))
+    step = max(1, winograd.BLOCK // (width * length))
     for index in range(count):
         for top in range(0, height, step):
             where = (index, slice(top, top + step))

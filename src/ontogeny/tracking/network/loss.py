@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from ontogeny.tracking.network.model import OFFSET_UNIT, Maps
+from ontogeny.tracking.network.layers import Layers
+from ontogeny.tracking.network.model import OFFSET_UNIT, Maps, forward
 
 CENTRE_SIGMA = 1.7  # pixels
 SLIVER = 10  # pixels: so little of a cell, at the image's edge, is neither cell nor background
@@ -66,3 +67,13 @@ def loss_gradient(outputs: np.ndarray, batch: Example) -> tuple[float, np.ndarra
     error[..., OFFSETS] = (miss / NEAR_MISS).clip(-1, 1)
     gradient = error * batch.weight / np.float32(outputs[..., 0].size)
     return float(np.vdot(gradient, error)), gradient
+
+
+def learn_from(layers: Layers, example: Example) -> float:
+    """Fill in the layers' gradients for one image, and return its error."""
+    batch = Example(*(part[None] for part in example))
+    outputs = forward(layers, batch.image)
+    error, gradient = loss_gradient(outputs.values, batch)
+    assert outputs.back is not None
+    outputs.back(gradient)
+    return error

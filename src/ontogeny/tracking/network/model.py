@@ -27,7 +27,7 @@ class Maps(NamedTuple):
     centre: np.ndarray  # of a Gaussian of height 1 on each cell's centroid
     to_y: np.ndarray  # from here to that centroid, in `OFFSET_UNIT`
     to_x: np.ndarray
-    # These two are trained, but not read: on real movies they tell little.
+    # These two are trained, but not read: on real movies they tell nothing.
     dividing: np.ndarray  # the cell is two in the next frame
     dying: np.ndarray
 

@@ -10,9 +10,9 @@ from ontogeny.progress import Progress, silent
 from ontogeny.tracking.detection.protocol import Task
 from ontogeny.tracking.network.boards import Board, board_of, disagreements
 from ontogeny.tracking.network.fitting import fit
-from ontogeny.tracking.network.layers import Weights
+from ontogeny.tracking.network.layers import Layers, Weights
 from ontogeny.tracking.network.lessons import Lesson, most_telling
-from ontogeny.tracking.network.loss import Example
+from ontogeny.tracking.network.loss import learn_from
 from ontogeny.tracking.network.model import Maps
 from ontogeny.tracking.network.pages import crop, pages_of
 from ontogeny.tracking.network.shipped import VIEWING, Model, weights_of
@@ -67,10 +67,10 @@ def teach(
     pages = [page for board in boards for page in pages_of(weights, view, board)]
     marks = [(example, place) for example, places in pages for place in places]
 
-    def draw(rng: np.random.Generator) -> Example:
-        return crop(rng, *marks[rng.integers(len(marks))])
+    def trial(layers: Layers, rng: np.random.Generator) -> float:
+        return learn_from(layers, crop(rng, *marks[rng.integers(len(marks))]))
 
-    for done, _ in enumerate(fit(weights, draw, steps, RATE, threads=reports.THREADS)):
+    for done, _ in enumerate(fit(weights, trial, steps, RATE, threads=reports.THREADS)):
         progress("Learning", done, steps)
     # Part of the way back, it keeps what it knew of cells that the marks do not show.
     for name, values in weights_of(model).items():
