@@ -7,7 +7,10 @@ import numpy as np
 from ontogeny.tracking.linking.context import Context
 from ontogeny.tracking.linking.scene import Scene
 
-EDGE = 0.6  # diameters: cells this near the edge of the field come and go freely
+EDGE = 0.6  # diameters: cells this near the edge of the field come and go freely, at least
+WIDEST_EDGE = 2.0
+FEWEST_CROSSINGS = 10  # beyond twice what chance gives, to tell the edge's width by
+MEDIAN_MARGIN = 0.48  # of that width, among the cells that cross
 INLAND = 0.1  # nearness to the edge, below which a start or an end is not explained by it
 # The first rates count as much as this many observed cells: in all, and at the edge.
 PRIOR_CELLS = 200
@@ -30,13 +33,15 @@ class Rates(NamedTuple):
     enter: float = 0.003
     leave: float = 0.003
     cross: float = 0.1  # of entering or leaving, at the edge
+    edge: float = EDGE  # its width
     typical_move: float = 0.0  # log weight, against which a doubtful detection is judged
 
 
 def fit_rates(scene: Scene, context: Context, present: np.ndarray, prior: Rates) -> Rates:
-    edge = _nearness_to_edge(scene)
     starts = present & (context.parent < 0) & (scene.t > scene.t.min())
     ends = present & (context.children == 0) & (scene.t < scene.t.max())
+    width = _edge_width(scene.margin[present], (starts | ends)[present])
+    edge = _nearness_to_edge(scene.margin, width)
     gaps = (context.before >= 0) & (scene.t - scene.t[context.before] > 1)
     inland_cells = (present * (1 - edge)).sum()
     crossings = ((starts * edge).sum() + (ends * edge).sum()) / 2
@@ -51,6 +56,7 @@ def fit_rates(scene: Scene, context: Context, present: np.ndarray, prior: Rates)
     loose = ((starts | ends) & (edge < INLAND)).sum()
     true_gaps = max(1 - GAPS_BY_CHANCE * loose / (gaps.sum() + 1), RAREST_GAPS)
     return prior._replace(
+        edge=width,
         divide=beyond_chance * rate(divisions, present.sum(), prior.divide),
         miss=true_gaps * rate(gaps.sum(), inland_cells, prior.miss),
         enter=rate((starts & (edge < INLAND)).sum(), inland_cells, prior.enter),
@@ -59,14 +65,24 @@ def fit_rates(scene: Scene, context: Context, present: np.ndarray, prior: Rates)
     )
 
 
-def _nearness_to_edge(scene: Scene) -> np.ndarray:
+def _nearness_to_edge(margin: np.ndarray, width: float) -> np.ndarray:
     """1 at the edge of the field, falling to 0."""
-    return np.exp(-np.square(scene.margin.clip(0) / EDGE))
+    return np.exp(-np.square(margin.clip(0) / width))
+
+
+def _edge_width(margin: np.ndarray, is_loose: np.ndarray) -> float:
+    """People and programs often leave out the cells near the edge, so tracks stop short of it."""
+    is_near = margin < WIDEST_EDGE
+    by_chance = is_near.sum() * is_loose[~is_near].sum() / max((~is_near).sum(), 1)
+    crossings = margin[is_near & is_loose]
+    if len(crossings) < FEWEST_CROSSINGS + 2 * by_chance:
+        return EDGE
+    return max(EDGE, float(np.median(crossings)) / MEDIAN_MARGIN)
 
 
 def entering_and_leaving(scene: Scene, rates: Rates) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's log weights. They are 0 in the first frame, and in the last."""
-    edge = _nearness_to_edge(scene)
+    edge = _nearness_to_edge(scene.margin, rates.edge)
     unexplained = max(UNEXPLAINED, rates.enter / (rates.enter + BY_MISTAKE))
     crowding = 1 if scene.bodies is None else AT_A_REAL_EDGE
     enter = rates.enter * unexplained + crowding * rates.cross * edge
