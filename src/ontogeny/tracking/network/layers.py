@@ -33,16 +33,21 @@ class Layers:
         kernel = self.weights[name]  # (size, size, channels in, channels out)
         size, _, channels_in, channels_out = kernel.shape
         inputs = signal.values
+        # NumPy adds along whole rows far faster than along a few channels.
+        bias = np.tile(self.weights[name + "_bias"], inputs.shape[2])
+        zeros = np.zeros_like(bias)
+
+        def finish(rows: np.ndarray) -> None:
+            rows += bias
+            if rectify:
+                np.maximum(rows, zeros, out=rows)
+
         if size == 1:
             flat = inputs.reshape(-1, channels_in) @ kernel[0, 0]
+            finish(flat.reshape(-1, len(bias)))
             outputs = flat.reshape(*inputs.shape[:3], channels_out)
         else:
-            outputs = _as_batch([winograd.convolve(image, kernel) for image in inputs])
-        # NumPy adds along long rows far faster than along a few channels.
-        rows = outputs.reshape(-1, outputs.shape[2] * channels_out)
-        rows += np.tile(self.weights[name + "_bias"], outputs.shape[2])
-        if rectify:
-            np.maximum(rows, 0, out=rows)
+            outputs = _as_batch([winograd.convolve(image, kernel, finish) for image in inputs])
         gradients = self.gradients
         if gradients is None:
             return Signal(outputs)
@@ -98,7 +103,8 @@ def residual(signal: Signal, branch: Callable[[Signal], Signal]) -> Signal:
             side.back(gradient)
             upstream(gradient + through_branch.pop())
 
-    return Signal(signal.values + side.values, back if upstream else None)
+    spare = side.values if side.back is None else None  # no gradient will need it
+    return Signal(np.add(signal.values, side.values, out=spare), back if upstream else None)
 
 
 def fold(signal: Signal) -> Signal:
