@@ -98,8 +98,14 @@ def test_by_clicks_from_a_file_to_a_heat_map(viewer, dock, embryos, tmp_path, an
     press(dock, "Draw…")
     drag(viewer, (20, 109), (200, 109))
     press(dock, "Heat map")
-    wait_for(lambda: "band" in viewer.layers and np.ptp(viewer.layers["band"].data[0][:, 1]) < 2)
+    wait_for(
+        lambda: "band" in viewer.layers and np.ptp(first_edge(viewer.layers["band"])[:, 1]) < 2
+    )
     assert dock.findChildren(FigureWindow)[-1].table["position"].max() == pytest.approx(180, abs=3)
+
+
+def first_edge(band):
+    return band.data[: len(band.data) // 2, 0]
 
 
 def test_outlining_a_specimen(viewer, dock):

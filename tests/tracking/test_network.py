@@ -38,7 +38,9 @@ def test_the_fast_convolution_is_the_plain_one(shape):
     kernel = rng.normal(size=(3, 3, 5, 4)).astype("f4")
     patches = sliding_window_view(np.pad(image, [(1, 1), (1, 1), (0, 0)]), (3, 3), (0, 1))
     plain = np.einsum("yxcij,ijco->yxo", patches, kernel)
-    np.testing.assert_allclose(winograd.convolve(image, kernel, lambda rows: None), plain, atol=1e-3)
+    np.testing.assert_allclose(
+        winograd.convolve(image, kernel, lambda rows: None), plain, atol=1e-3
+    )
 
 
 def test_tiles_leave_no_seams(monkeypatch):

@@ -131,12 +131,14 @@ class BandForm(QWidget):
             edges = [np.r_[edge, edge[:1]] for edge in edges]
         if not layers_with(session.viewer, "ordered"):  # other images were opened meanwhile
             return
+        # As vectors, because napari may compile for many seconds before its first shape.
+        segments = np.concatenate([np.stack([one[:-1], np.diff(one, axis=0)], 1) for one in edges])
         if not layers_with(session.viewer, BAND):
             active = session.viewer.layers.selection.active
             options = session.ordered_placement().in_plane().options() | {"axis_labels": ("y", "x")}
-            session.viewer.add_shapes(ndim=2, name=BAND, metadata={ROLE: BAND}, **options)
+            options |= {"vector_style": "line", "edge_color": "white", "opacity": 1}
+            session.viewer.add_vectors(segments, name=BAND, metadata={ROLE: BAND}, **options)
             session.viewer.layers.selection.active = active
         (layer,) = layers_with(session.viewer, BAND)
-        layer.data = []
-        layer.add_paths(edges, edge_color="white", edge_width=stack.size("X") / 300)
-        layer.editable = False
+        layer.data = segments
+        layer.edge_width = stack.size("X") / 300

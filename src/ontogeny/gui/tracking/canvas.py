@@ -170,6 +170,8 @@ class Canvas(QObject):
                 **self.placement.options(),
             )
         await breathe()
+        self.outlines.show(self.placement)
+        await breathe()
         self._update_tracks(adding=True)
         await breathe()
         if self.points is not None:
@@ -229,7 +231,8 @@ class Canvas(QObject):
         if not adding and self.points is None:  # the layers were deleted, or the viewer closed
             return
         active = self.viewer.layers.selection.active
-        self.outlines.show(self.placement)
+        if not adding:
+            self.outlines.show(self.placement)
         data, options = track_layer_data(session.lineage, self.rows)
         if not len(data):  # a Tracks layer cannot be empty
             remove_layers(self.viewer, "tracks")

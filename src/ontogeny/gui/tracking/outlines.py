@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap
+from napari.utils.colormaps import CyclicLabelColormap
 from qtpy.QtCore import QTimer
 
 from ontogeny.errors import EditError
@@ -15,6 +15,7 @@ from ontogeny.stack import LazyFrames
 from ontogeny.tracking.labels import has_masks, tracked_masks
 
 OUTLINES = "outlines"  # the layer's name and role
+MOST_COLORS = 60_000
 NEW_CELL = (1, 1, 1, 1)  # the colour of a number that no track has
 
 
@@ -108,7 +109,11 @@ class OutlineLayer:
             self.layer.data = self._frames()
 
 
-def _colormap(colored: np.ndarray) -> DirectLabelColormap:
-    tracks, clones = colored
-    colors = dict(zip(tracks.tolist(), track_colors(clones, tracks)))
-    return DirectLabelColormap(color_dict=colors | {0: (0, 0, 0, 0), None: NEW_CELL})
+def _colormap(colored: np.ndarray) -> CyclicLabelColormap:
+    """One turn of the cycle holds every track. A direct colormap takes seconds to compile."""
+    tracks, clones = colored[:, colored[0] > 0]
+    count = min(tracks.max(initial=0) + 1, MOST_COLORS)
+    colors = np.full((count + 1, 4), NEW_CELL, np.float32)
+    colors[0] = 0
+    colors[(tracks - 1) % count + 1] = track_colors(clones, tracks)
+    return CyclicLabelColormap(colors=colors)
