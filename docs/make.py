@@ -5,6 +5,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
+
 import ontogeny
 from ontogeny.io.settings_file import JOBS
 
@@ -36,6 +38,22 @@ def reference_page():
     lines += [f"::: ontogeny.{home}.{name}" for name, home in ontogeny._HOMES.items()]
     lines += [f"::: ontogeny.figures.{module}" for module in ("ordering", "lineage", "reports")]
     return "\n".join(lines) + "\n"
+
+
+def before_and_after(images, ordering, file, count=10):
+    from matplotlib.figure import Figure
+
+    from ontogeny.figures.pixels import composite, display_limits, safe_colors
+
+    looks = safe_colors(images), display_limits(images)
+    picks = np.linspace(0, len(ordering.order) - 1, count).astype(int)
+    rows = {"As they came": images, "Registered and in order": ontogeny.registered_stack(images, ordering)}
+    figure = Figure((count, 2.6), layout="constrained")
+    for axes, (title, stack) in zip(figure.subplots(2), rows.items()):
+        axes.imshow(np.hstack([composite(stack.frame(index), *looks) for index in picks]))
+        axes.set_title(title, loc="left")
+        axes.set_axis_off()
+    figure.savefig(file, dpi=120)
 
 
 def screenshots():
@@ -74,6 +92,8 @@ def screenshots():
     )
     dock.session.select(int(dock.session.ordering.order[40]))
     shoot("order")
+    file = HERE / "images" / "before-and-after.png"
+    before_and_after(dock.session.source.stack, dock.session.ordering, file)
     profiles = ontogeny.measure_profiles(dock.session.source.stack, dock.session.ordering)
     figure = heat_map(profiles, position_label="degrees from the ventral midline")
     figure.savefig(HERE / "images" / "heat-map.png", dpi=90)

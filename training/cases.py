@@ -25,6 +25,7 @@ from ontogeny.tracking.linking.scene import Scene
 from ontogeny.tracking.network.model import CELL
 from ontogeny.tracking.relink import scene_of
 
+FEWEST_CELLS = 50
 PAIRING = 0.6  # diameters within which a detection is a true cell
 
 
@@ -35,6 +36,7 @@ class Case(NamedTuple):
 
 
 def simulated_case(seed):
+    """None if it has too few cells."""
     rng = np.random.default_rng(seed)
     make = rng.choice([_points, _masks, _mosaic, _pixels, _rods], p=[0.56, 0.14, 0.08, 0.2, 0.02])
     return _case(*make(rng))
@@ -42,7 +44,7 @@ def simulated_case(seed):
 
 def _case(found, true):
     rows = np.lexsort((*found.cells["position"].T[::-1], found.cells["t"]))
-    if len(rows) < 50:
+    if len(rows) < FEWEST_CELLS:
         return None
     partner = pair_cells(found.cells[rows], true, PAIRING * max(found.diameter, CELL))[0]
     is_cell = partner >= 0

@@ -10,11 +10,11 @@ from cases import simulated_case
 from tqdm import tqdm
 
 from ontogeny.progress import silent, use_one_thread
+from ontogeny.tracking.linking import optimise
 from ontogeny.tracking.linking.beliefs import propagate
 from ontogeny.tracking.linking.events import NEVER, Constraints
 from ontogeny.tracking.linking.features import Features
 from ontogeny.tracking.linking.learned import Doubts, corrected, doubts_of, forward
-from ontogeny.tracking.linking.optimise import fit_in_rounds
 from ontogeny.tracking.linking.weights import FittedScorer
 from ontogeny.tracking.network.fitting import fit
 
@@ -42,7 +42,8 @@ def example_from(case):
     nothing = np.zeros(count, bool)
     free = Constraints(np.full(count, -1), nothing, nothing, np.empty((0, 2), int))
     fitted = FittedScorer(case.scene)
-    doubts = doubts_of(fitted, case.scene, fit_in_rounds(fitted, case.scene, free, silent), free)
+    context = optimise.fit_in_rounds(fitted, case.scene, free, silent)
+    doubts = doubts_of(fitted, case.scene, context, free)
     events = doubts.events
 
     children = np.bincount(case.parent + 1, minlength=count + 1)[1:]
@@ -72,6 +73,11 @@ def example_from(case):
 def _is_first(values):
     """An event may be on offer twice: across a gap, and through a shared outline."""
     return np.isin(np.arange(len(values)), np.unique(values, return_index=True)[1])
+
+
+def _start_worker():
+    use_one_thread()
+    optimise.new_scorer = FittedScorer  # the shipped scorer may not fit the features any more
 
 
 def simulated_example(seed):
@@ -138,7 +144,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
 
-    with ProcessPoolExecutor(initializer=use_one_thread) as pool:
+    with ProcessPoolExecutor(initializer=_start_worker) as pool:
         made = pool.map(simulated_example, [(given.seed, index) for index in range(CASES)])
         examples = [example for example in tqdm(made, "Cases", CASES) if example]
     members = [train(examples, given.seed * MEMBERS + member) for member in range(MEMBERS)]

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import ontogeny
 from ontogeny import InputError, Project, judge_lineage, track_cells
 from ontogeny.cli.main import main
+from ontogeny.io.samples import sample_path
 from ontogeny.simulate import colony
 from ontogeny.tracking.network import model as network
 from ontogeny.tracking.network import winograd
@@ -146,3 +147,11 @@ def test_learning_by_command(two_kinds, tmp_path, monkeypatch, capsys):
     assert pd.read_csv("out/pooled.csv")["verdict"].tolist() == ["reliable"] * 3
     assert main(["track", "m.tif", "--model", "cells.csv", "-o", "bad"]) == 2
     assert "not a model" in capsys.readouterr().err
+
+
+def test_a_speck_beside_the_sample_well_is_no_cell():
+    path = sample_path("microwell")
+    truth = pd.read_csv(path.with_name("microwell_truth.csv"))
+    lineage = track_cells(ontogeny.open_images(path))
+    assert ontogeny.compare_lineages(lineage, truth, radius=6).link_errors <= 2
+    assert judge_lineage(lineage).label == "reliable"

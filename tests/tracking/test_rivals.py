@@ -2,19 +2,21 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from ontogeny import Editor, cells_table, compare_lineages, track_cells
 from ontogeny.simulate.microwell import microwells
 
 
-def test_two_cells_that_share_an_outline_for_five_frames_stay_two():
+@pytest.mark.parametrize("frames", [5, 9, 19])
+def test_two_cells_that_share_an_outline_stay_two(frames):
     y, x = np.indices((100, 120))
     masks = np.zeros((30, 100, 120), int)
     for t, frame in enumerate(masks):
-        apart = max(abs(t - 15) / 2 + 2.5, 5)
+        apart = max((abs(t - 15) - frames // 2) / 2 + 3.5, 5)
         for label, (at_y, at_x) in enumerate([(50, 60 - apart), (50, 60 + apart), (20, 30)], 1):
             frame[np.hypot(y - at_y, x - at_x) < 5.5] = label
-        if abs(t - 15) < 3:
+        if abs(t - 15) <= frames // 2:
             frame[frame == 2] = 1
     cells = cells_table(track_cells(masks=masks, axes="TYX"))
     assert list(cells["fate"]) == ["movie ended"] * 3

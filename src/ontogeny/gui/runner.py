@@ -20,9 +20,8 @@ from ontogeny.errors import OUT_OF_MEMORY, Cancelled, InputError
 from ontogeny.progress import Progress, silent
 
 POLL_MS = 15
-POLLS_PER_REPORT = (
-    12  # each report repaints the window, which takes time from the work where there is no GPU
-)
+# Each report repaints the window, which takes time from the work where there is no GPU.
+POLLS_PER_REPORT = 12
 LAST_WAIT = 30  # seconds for which work that is under way may delay the program's exit
 
 Result = TypeVar("Result")
@@ -116,9 +115,8 @@ class Runner(QObject):
         if self.busy:
             job.close()
             raise InputError("Something is still running. Wait for it, or press Cancel.")
-        self._stop = (
-            threading.Event()
-        )  # a new one, as work that was left behind still reads the old
+        # A new one, as work that was left behind still reads the old.
+        self._stop = threading.Event()
         self._polls = itertools.count()
         self._committed = False
         self._state = ("Working", 0, 0)

@@ -9,6 +9,7 @@ SAME_PLACE = 0.2  # diameters
 LONGEST_WAIT = 24  # frames
 SHORTEST_MOVIE = 12
 MOST_STILL = 0.4  # where a larger share of the detections lie still, the cells themselves do
+DOUBTFUL = 2.0  # a score
 MOST_AGAINST = 3.0  # log odds. The detector's surest cells outweigh it, so resting ones stay.
 
 
@@ -29,4 +30,10 @@ def evidence_of_debris(lineage: Lineage) -> np.ndarray:
 
     ahead, behind = (is_there(way * wait) & is_there(way * (wait // 2)) for way in (1, -1))
     is_still = ahead | behind
-    return is_still * MOST_AGAINST * max(0, 1 - is_still.mean() / MOST_STILL) ** 0.5
+    against = MOST_AGAINST * max(0, 1 - is_still.mean() / MOST_STILL) ** 0.5
+
+    # Dirt that is found only now and then is the same dirt in the other frames.
+    is_doubtful = cells["score"] < DOUBTFUL
+    dirt = cKDTree(places[is_still & is_doubtful, 1:])
+    on_dirt = np.isfinite(dirt.query(places[:, 1:], distance_upper_bound=SAME_PLACE)[0])
+    return against * (is_still | (is_doubtful & on_dirt))

@@ -106,9 +106,8 @@ def make_thumbnail(
         frame = slab(frame)
     low = frame.min(axis=(1, 2, 3), keepdims=True)
     step = (frame.max(axis=(1, 2, 3), keepdims=True) - low) / LEVELS
-    step[step * LEVELS <= 1e-5 * np.abs(low)] = (
-        0  # resampling leaves rounding noise on a constant image
-    )
+    # Resampling leaves rounding noise on a constant image.
+    step[step * LEVELS <= 1e-5 * np.abs(low)] = 0
     levels = (frame - low) / np.where(step > 0, step, np.inf) + 0.5
     return Thumbnail(levels.astype(np.uint16), low, step, outline, textures)
 

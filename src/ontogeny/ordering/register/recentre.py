@@ -33,9 +33,8 @@ def centre_offsets(
 
     templates = np.array([registered(row).ravel() for row in references])
     distances = pose.distances.copy()
-    distances[references, np.arange(len(references))] = (
-        distances.max()
-    )  # an image is not its own template
+    # An image is not its own template.
+    distances[references, np.arange(len(references))] = distances.max()
     weights = neighbour_weights(distances).astype(np.float32)
     offsets = np.zeros((len(planes), 2))
     for start in steps(range(0, len(planes), 64), "Refining shifts", progress):

@@ -18,9 +18,7 @@ from ontogeny.tracking.linking.scene import Scene
 from ontogeny.tracking.linking.weights import FittedScorer
 from ontogeny.tracking.network.layers import Layers, Signal, Weights
 
-TEMPER = (
-    0.5  # scales the fitted log weights: they were fitted to the solution, so are too sure of it
-)
+TEMPER = 0.5  # scales the log weights, which are too sure of the solution that they were fitted to
 SETTLED = 3e-4  # an event this near to impossible is left out, and one this near to sure left as is
 
 
@@ -35,15 +33,11 @@ class Doubts(NamedTuple):
 class LearnedScorer(FittedScorer):
     """A `Scorer` whose last word is the network's."""
 
-    def __init__(self, scene: Scene, weights: Weights | None = None) -> None:
-        super().__init__(scene)
-        self._weights = weights or shipped_weights()
-
     def conclude(self, scene: Scene, context: Context, constraints: Constraints | None) -> Events:
-        if not (context.before >= 0).any():  # a still: it has seen no such thing
-            return self.weigh(scene, context, constraints)
+        if not (context.before >= 0).any():  # such as a single image, which it never saw
+            return super().conclude(scene, context, constraints)
         doubts = doubts_of(self, scene, context, constraints)
-        return corrected(doubts, forward(Layers(self._weights), doubts.features))
+        return corrected(doubts, forward(Layers(shipped_weights()), doubts.features))
 
 
 @cache

@@ -39,6 +39,8 @@ BENEFIT_OF_DOUBT = 3.5  # the log weight by which a well-linked detection of eve
 HOPELESS = 3.0  # a step that weighs this much less than an end and a start is not considered
 # Misses, as multiples of the gaps closed so far. Detectors miss far more cells than those suggest.
 MISSED_IN_IMAGES = 3.0
+USUAL_TURNOVER = 0.01  # of the cells, that leave in a frame
+TURNOVER_POWER = 8
 SPLINTER = 5.0  # log odds against a splinter being a cell
 SPLINTER_AS_DAUGHTER = -3.0
 FAR_BEHIND = 12.0  # log weight
@@ -70,6 +72,7 @@ class FittedScorer:
         self.shortest_cycle = 0.0
         self._guess = (self.motion, self.division, self.rates)
         self.is_splinter = np.zeros(1, bool)
+        self.overlaps: Overlaps  # of the last `weigh`
         self._hopeful_steps: Links | None = None
         self._by_age: np.ndarray | None = None
 
@@ -116,13 +119,18 @@ class FittedScorer:
         across = [self._moves(scene, context, links, np.log(miss / 2)) for links in gaps]
         divisions = self._divisions(scene, context, on_steps, gaps[:1], miss)
         divisions.weight[:] += overlaps.evidence(*divisions[:3])
-        if may_be_misdrawn and scene.max_gap:
+        if scene.bodies is not None and has_links and scene.max_gap:
             across.append(self._shared_outlines(scene, context))
         return gathered(steps, *across, divisions)
+
+    def conclude(self, scene: Scene, context: Context, constraints: Constraints | None) -> Events:
+        return self.weigh(scene, context, constraints)
 
     def _shared_outlines(self, scene: Scene, context: Context) -> Candidates:
         links, weight = shared_outlines(scene, context)
         weight += log_likeness(scene, self.motion, links)
+        # Where cells often leave and others divide, many such pairs arise by chance.
+        weight -= TURNOVER_POWER * np.log(max(1, self.rates.leave / USUAL_TURNOVER))
         return Candidates(*links, np.full(len(weight), -1), weight)
 
     def _moves(self, scene: Scene, context: Context, links: Links, log_rate: float) -> Candidates:
