@@ -9,7 +9,7 @@ SAME_PLACE = 0.2  # diameters
 LONGEST_WAIT = 24  # frames
 SHORTEST_MOVIE = 12
 MOST_STILL = 0.4  # where a larger share of the detections lie still, the cells themselves do
-DOUBTFUL = 2.0  # a score
+SURE = 2.5  # a score
 MOST_AGAINST = 3.0  # log odds. The detector's surest cells outweigh it, so resting ones stay.
 
 
@@ -32,8 +32,10 @@ def evidence_of_debris(lineage: Lineage) -> np.ndarray:
     is_still = ahead | behind
     against = MOST_AGAINST * max(0, 1 - is_still.mean() / MOST_STILL) ** 0.5
 
-    # Dirt that is found only now and then is the same dirt in the other frames.
-    is_doubtful = cells["score"] < DOUBTFUL
-    dirt = cKDTree(places[is_still & is_doubtful, 1:])
-    on_dirt = np.isfinite(dirt.query(places[:, 1:], distance_upper_bound=SAME_PLACE)[0])
-    return against * (is_still | (is_doubtful & on_dirt))
+    def lies_on(others: np.ndarray, reach: float) -> np.ndarray:
+        spots = cKDTree(places[others, 1:], balanced_tree=False)
+        return np.isfinite(spots.query(places[:, 1:], distance_upper_bound=reach)[0])
+
+    # Dirt may be found only now and then. That shows where no sure cell ever comes.
+    is_remote = ~lies_on(cells["score"] > SURE, 1)
+    return against * (is_still | lies_on(is_still & is_remote, SAME_PLACE))

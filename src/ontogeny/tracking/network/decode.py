@@ -20,7 +20,7 @@ FEWEST_PIXELS = 6
 SUREST = 0.99
 LEAST_VOLUME = 0.5  # added to what a sure cell's Gaussian would hold, against scraps
 # In a picture with no noise, the network takes the blocks that compression leaves for dim cells.
-FAINT = 0.4  # in the units of `in_units`; below it, the odds fall with this power of the contrast
+FAINT = 0.5  # in the units of `in_units`; below it, the odds fall with this power of the contrast
 FAINT_POWER = 6
 # In a z-stack the network sees one slice at a time, so brightness must say where a cell ends.
 BODY_BLUR = 2.0
