@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 from scipy.special import expit
 
 from ontogeny import progress as reports
@@ -22,6 +23,9 @@ STEPS = 1000
 QUICK_STEPS = 120  # for example clicks, whose preview is waited for
 RATE = 0.003
 KEPT = 0.3  # of the weights before teaching
+ROOM = 0.8  # diameters between two centres, that the network needs
+CROWDED_PERCENTILE = 10
+MOST_CROWDED = 0.8
 SURE = 0.92  # the median probability of a cell, as the shipped network gives it
 SURENESS_FRAMES = 3
 
@@ -62,7 +66,8 @@ def teach(
     weights = weights_of(model)
     lessons = most_telling(lessons)
     wrong_before = _wrong(weights, view, [board_of(task, view, lesson) for lesson in lessons])
-    view = view._replace(lankiness=1.0)  # taught, it no longer splits long cells
+    # Taught, it no longer splits long cells. So they are shown at full size, or larger in a crowd.
+    view = view._replace(lankiness=_roominess(lessons, view))
     boards = [board_of(task, view, lesson) for lesson in lessons]
     pages = [page for board in boards for page in pages_of(weights, view, board)]
     marks = [(example, place) for example, places in pages for place in places]
@@ -84,6 +89,14 @@ def teach(
         wrong_before=wrong_before,
         wrong_after=_wrong(weights, view, boards),
     )
+
+
+def _roominess(lessons: list[Lesson], view: View) -> float:
+    """1, or less if the marked cells lie too close together to be told apart."""
+    marks = [lesson.cells * view.aspect / view.diameter for lesson in lessons]
+    spacing = np.concatenate([cKDTree(places).query(places, 2)[0][:, 1] for places in marks])
+    closest = np.percentile(spacing.clip(max=1), CROWDED_PERCENTILE) if len(spacing) else 1
+    return float(np.clip(closest / ROOM, MOST_CROWDED, 1))
 
 
 def _wrong(weights: Weights, view: View, boards: list[Board]) -> int:

@@ -26,7 +26,7 @@ class View(NamedTuple):
     diameter: float  # of a typical cell, in the movie's x pixels
     polarity: int  # -1 if the contrast is inverted first
     aspect: np.ndarray  # the (z, y, x) size of the movie's voxels, in x pixels
-    lankiness: float = 1.0  # long cells are shown smaller by this factor, or they get split
+    lankiness: float = 1.0  # cells are shown smaller by this factor: long ones, or they get split
 
     @property
     def shrinkage(self) -> float:
