@@ -47,7 +47,10 @@ def before_and_after(images, ordering, file, count=10):
 
     looks = safe_colors(images), display_limits(images)
     picks = np.linspace(0, len(ordering.order) - 1, count).astype(int)
-    rows = {"As they came": images, "Registered and in order": ontogeny.registered_stack(images, ordering)}
+    rows = {
+        "As they came": images,
+        "Registered and in order": ontogeny.registered_stack(images, ordering),
+    }
     figure = Figure((count, 2.6), layout="constrained")
     for axes, (title, stack) in zip(figure.subplots(2), rows.items()):
         axes.imshow(np.hstack([composite(stack.frame(index), *looks) for index in picks]))

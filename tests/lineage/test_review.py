@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from named import lineage_of, tracked_walkers
 
@@ -73,3 +74,12 @@ def test_a_link_is_no_surer_than_its_cells_until_the_user_vouches_for_them():
     Editor(lineage).check_clone(0)
     assert tracks_table(lineage)["confidence"].min() > 0.95
     assert judge_lineage(lineage).estimated_errors == 0
+
+
+def test_only_the_doubtful_half_of_a_track_need_go():
+    lineage = lineage_of([(t, 100, 90, 1, 0) for t in range(40)] + FRAME)
+    lineage.cells["score"][:40] = np.repeat([-1, 3], [25, 15])
+    entry = review_queue(lineage).iloc[0]
+    choices = {one.text: one for one in choices_for(lineage, entry["cell_id"], entry["kind"])}
+    choices["Before frame 25 it is not a cell"].apply(Editor(lineage))
+    assert np.flatnonzero(lineage.present[:40]).tolist() == list(range(25, 40))

@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from ontogeny.lineage.cells import UNUSED, child_counts
 from ontogeny.lineage.edits import Edits
@@ -56,6 +57,8 @@ def choices_for(lineage: Lineage, row: int, kind: str) -> list[Choice]:
         choices = _about_a_division(lineage, row)
     elif kind in ("end", "death"):
         choices = _about_an_end(lineage, row)
+    elif kind == "faint":
+        choices = _about_a_past(lineage, row) + _fainter_part(lineage, row)
     else:
         choices = _about_a_past(lineage, row)
     choices = [one._replace(key=one.key or key) for key, one in enumerate(choices, 1)]
@@ -119,6 +122,25 @@ def _false_stretches(lineage: Lineage, earlier: int, later: int) -> list[Choice]
         Choice("Before this frame it is not a cell", earlier, before, FALSE_BEFORE),
         Choice("From this frame on it is not a cell", later, after, FALSE_AFTER),
     ]
+
+
+def _fainter_part(lineage: Lineage, row: int) -> list[Choice]:
+    """Cut a track where its scores change most, and drop the side that has the lower ones."""
+    cells = lineage.cells
+    rows = np.flatnonzero((cells["track_id"] == cells["track_id"][row]) & lineage.present)
+    rows = rows[np.argsort(cells["t"][rows])]
+    if len(rows) < 2:
+        return []
+    sureness = expit(cells["score"][rows])
+    surplus = np.cumsum(sureness - sureness.mean())[:-1]
+    cut = int(np.abs(surplus).argmax())
+    last, first = rows[cut : cut + 2].tolist()
+    frame = cells["t"][first]
+    if surplus[cut] < 0:
+        trim = partial(Edits.trim_track, row=first, direction=-1)
+        return [Choice(f"Before frame {frame} it is not a cell", first, trim, FALSE_BEFORE)]
+    trim = partial(Edits.trim_track, row=last, direction=1)
+    return [Choice(f"From frame {frame} on it is not a cell", first, trim, FALSE_AFTER)]
 
 
 def _part_of_another(lineage: Lineage, row: int) -> list[Choice]:

@@ -8,6 +8,7 @@ from ontogeny.lineage.model import Lineage
 
 EDGE = 1.2  # diameters from the edge of the field within which cells come and go, half in view
 FALSE_CELLS = 1.3  # times the square of the network's doubt: well-linked ones are mostly true
+DIVISION_POWER = 0.5  # of its doubt: real divisions are wrong more often than simulated ones
 # The wrong links, false or missed, for each:
 PER_WRONG_LINK = 3.0  # it displaces a true one, and often its rival
 PER_LOOSE_END = 0.5  # start or end, away from the edge
@@ -28,8 +29,19 @@ def chance_of_no_cell(cells: np.ndarray) -> np.ndarray:
 
 def link_confidence(cells: np.ndarray) -> np.ndarray:
     """That each way in is right, and that both its ends are cells."""
+    parent = cells["parent"]
+    is_daughter = (parent >= 0) & (child_counts(parent)[parent] > 1)
+    doubt = (1 - cells["confidence"]).clip(0) ** np.where(is_daughter, DIVISION_POWER, 1)
     false = np.r_[chance_of_no_cell(cells), 0]
-    return cells["confidence"] * (1 - np.maximum(false[:-1], false[cells["parent"]]))
+    return (1 - doubt) * (1 - np.maximum(false[:-1], false[parent]))
+
+
+def division_confidence(cells: np.ndarray) -> np.ndarray:
+    """That each cell's way out is right, if that is a division, and its daughters are cells."""
+    false_daughter = np.zeros(len(cells) + 1)  # the last is for the parent -1
+    np.maximum.at(false_daughter, cells["parent"], chance_of_no_cell(cells))
+    doubt = (1 - cells["end_confidence"]).clip(0) ** DIVISION_POWER
+    return (1 - doubt) * (1 - false_daughter[:-1])
 
 
 def estimated_errors(lineage: Lineage) -> int:

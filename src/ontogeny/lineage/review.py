@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from ontogeny.lineage.cells import child_counts, follow, predecessors, successors
 from ontogeny.lineage.deaths import seem_to_die
-from ontogeny.lineage.doubt import inland
+from ontogeny.lineage.doubt import division_confidence, inland
 from ontogeny.lineage.model import Lineage
 
 LEAST_DOUBT = 0.015
@@ -96,7 +96,7 @@ def _doubtful_places(lineage: Lineage) -> Iterator[Places]:
     hasty = cycled[open_out[cycled] & (length[cycled] < HASTY * usual_cycle)]
     yield Places("short cycle", hasty, HASTY_DOUBT, length[hasty].clip(2, 10))
     mothers = np.flatnonzero(open_out & (children > 1))
-    yield Places("division", mothers, doubt_out[mothers], 2)
+    yield Places("division", mothers, 1 - division_confidence(cells)[mothers], 2)
 
     gaps = np.flatnonzero(open_in & (parent >= 0) & (t - t[parent] > lineage.stride))
     missed = (t[gaps] - t[parent[gaps]]) / lineage.stride - 1

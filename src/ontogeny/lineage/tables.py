@@ -7,7 +7,7 @@ from ontogeny.errors import InputError
 from ontogeny.lineage.cells import FATES, child_counts
 from ontogeny.lineage.columns import apart_from
 from ontogeny.lineage.deaths import seem_to_die
-from ontogeny.lineage.doubt import link_confidence
+from ontogeny.lineage.doubt import division_confidence, link_confidence
 from ontogeny.lineage.model import Lineage
 from ontogeny.lineage.outlines import SHAPE_MEASURES
 from ontogeny.lineage.tags import tags_of_tracks
@@ -217,7 +217,8 @@ def cells_table(lineage: Lineage, tracks: pd.DataFrame | None = None) -> pd.Data
 def _division_confidence(lineage: Lineage, spans: pd.DataFrame) -> pd.Series:
     last = lineage.cells[spans["last_row"]]
     vouched = last["closed"] | last["checked"]
-    return pd.Series(np.where(vouched, 1, last["end_confidence"]), spans.index, dtype=float)
+    confidence = division_confidence(lineage.cells)[spans["last_row"]]
+    return pd.Series(np.where(vouched, 1, confidence), spans.index, dtype=float)
 
 
 def _fates(lineage: Lineage, spans: pd.DataFrame) -> np.ndarray:
