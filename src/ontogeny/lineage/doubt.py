@@ -1,4 +1,4 @@
-"""How many links of a lineage are likely to be wrong. The rates are those of docs/benchmarks.md."""
+"""How many links of a lineage are likely to be wrong. The rates were fitted to the benchmarks."""
 
 import numpy as np
 from scipy.special import expit
