@@ -70,6 +70,7 @@ class LineageTree(QWidget):
         self.clones.listed.ticks_changed.connect(self.redraw)
         self.one_clone.clicked.connect(self._limit)
         self.plot.clicked.connect(self._pick)
+        self.plot.getViewBox().sigYRangeChanged.connect(self._name_clones)
         session.changed.connect(self._soon.start)
         session.selected.connect(self._follow_selection)
         session.connect_while(self, session.viewer.dims.events.point, self._mark_time)
@@ -91,9 +92,7 @@ class LineageTree(QWidget):
         clones = self._chosen_clones()
         self.layout_table = layout = tree_layout(spans[spans["lineage_id"].isin(clones)])
         self._draw_branches(layout)
-        founders = layout[layout["generation"] == 0]
-        names = [f"clone {clone}" for clone in founders["lineage_id"]]
-        self.plot.getAxis("left").setTicks([list(zip(founders["lane"], names))])
+        self._name_clones()
         cells = session.lineage.cells
         is_open = session.lineage.present & ~cells["checked"] & ~cells["reviewed"]
         doubtful = np.flatnonzero(is_open & (cells["confidence"] < DOUBTFUL))
@@ -114,6 +113,21 @@ class LineageTree(QWidget):
         lanes = max(FEWEST_LANES, self.plot.height() // LANE)
         chosen = self.clones.listed.ticked or legible_clones(self.clones.clones, lanes)
         return {*chosen, *clone_of[session.selection[-1:]].tolist()}
+
+    def _name_clones(self, *_: object) -> None:
+        """As many as there is room for. Zooming in shows the others."""
+        layout = self.layout_table
+        if not len(layout):
+            self.plot.getAxis("left").setTicks([[]])
+            return
+        view = self.plot.getViewBox()
+        room = self.fontMetrics().height() * np.ptp(view.viewRange()[1]) / max(view.height(), 1)
+        founders = layout[layout["generation"] == 0].sort_values("lane")
+        ticks: list[tuple[float, str]] = []
+        for lane, clone in zip(founders["lane"], founders["lineage_id"]):
+            if not ticks or lane - ticks[-1][0] >= room:
+                ticks.append((lane, f"clone {clone}"))
+        self.plot.getAxis("left").setTicks([ticks])
 
     def _draw_branches(self, layout: pd.DataFrame) -> None:
         lineage = self.session.lineage
